@@ -1,0 +1,26 @@
+/*
+ * Errors that reach the user. A message is one line that says what failed, then labelled lines
+ * for the cause that was observed and the smallest fix:
+ *
+ *   kerf_fail(error, "cannot open %s" KERF_CAUSE "%s" KERF_FIX "check the path", path, reason);
+ */
+#pragma once
+
+#include <glib.h>
+
+#define KERF_CAUSE "\n  cause: "
+#define KERF_FIX "\n  fix:   "
+#define KERF_OR "\n  or:    "
+
+#define KERF_ERROR kerf_error_quark()
+
+typedef enum {
+	KERF_ERROR_FAILED,
+	KERF_ERROR_PROGRAM_MISSING,	 /* a shell would exit with 127 */
+	KERF_ERROR_PROGRAM_NOT_RUNNABLE, /* a shell would exit with 126 */
+} KerfErrorCode;
+
+GQuark kerf_error_quark(void);
+
+/* Sets @error to KERF_ERROR_FAILED and yields FALSE. */
+#define kerf_fail(error, ...) (g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED, __VA_ARGS__), FALSE)
