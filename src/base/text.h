@@ -1,0 +1,19 @@
+/* Showing untrusted text, such as a name from a binary, on a terminal. */
+#pragma once
+
+#include <glib.h>
+
+/*
+ * Returns @text as one line of valid UTF-8 that cannot steer a terminal: control characters,
+ * invalid bytes and marks that reorder text become escapes such as \n, \x1b and \u202e.
+ */
+char *kerf_text_sanitize(const char *text);
+
+/* The terminal columns that sanitized @text takes. */
+size_t kerf_text_width(const char *text);
+
+/*
+ * Returns sanitized @text in at most @width columns. C++ template arguments give way first,
+ * innermost first, and then the middle.
+ */
+char *kerf_text_shorten(const char *text, size_t width);

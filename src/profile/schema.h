@@ -1,0 +1,69 @@
+/*
+ * What a table's columns mean, and hints on showing them, so that renderers know no feature.
+ *
+ *   static const KerfColumn columns[] = {
+ *           { "name", KERF_STRING, .key = true, .heading = "function" },
+ *           { "module", KERF_STRING, .key = true, .show = KERF_SHOW_WHERE_MODULE },
+ *           { "total_ns", KERF_INTEGER, .unit = "ns", .better = KERF_LOWER, .heading = "total" },
+ *   };
+ *   static const KerfSchema schema = { "calls", KERF_COLUMNS(columns), .title = "Traced calls" };
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+	KERF_STRING,
+	KERF_INTEGER,
+	KERF_NUMBER, /* takes integers too */
+	KERF_BOOLEAN,
+} KerfType;
+
+typedef enum {
+	KERF_NEITHER,
+	KERF_LOWER,
+	KERF_HIGHER,
+} KerfBetter;
+
+typedef enum {
+	KERF_VIEW_TABLE,
+	KERF_VIEW_FLAME,
+	KERF_VIEW_HISTOGRAM,
+	KERF_VIEW_CURVE,
+	KERF_VIEW_SERIES,
+} KerfView;
+
+/* How text and Markdown show a column. JSON and CSV hold every column. */
+typedef enum {
+	KERF_SHOW_NORMAL,
+	KERF_SHOW_NEVER,
+	KERF_SHOW_IF_ANY, /* only if some row has a value other than null, zero or false */
+	KERF_SHOW_BARE,   /* without its unit or thousands separators: a pid, a margin */
+	/* These three merge into a last column, "where": file:line, or else the module. */
+	KERF_SHOW_WHERE_FILE,
+	KERF_SHOW_WHERE_LINE,
+	KERF_SHOW_WHERE_MODULE,
+} KerfShow;
+
+typedef struct {
+	const char *name;
+	KerfType type;
+	const char *unit; /* or NULL. Text scales "ns" and "bytes", and gives "%" one decimal */
+	KerfBetter better;
+	bool key;            /* the key columns together identify a row */
+	const char *heading; /* in text; default: the name, less a suffix that the unit shows */
+	KerfShow show;
+	bool additive; /* text sums it over the rows that it leaves out */
+} KerfColumn;
+
+typedef struct {
+	const char *name;
+	const KerfColumn *columns;
+	size_t n_columns;
+	KerfView view;
+	const char *title; /* or NULL */
+	bool on_request;   /* text and Markdown show it only when it is asked for by name */
+} KerfSchema;
+
+#define KERF_COLUMNS(array) .columns = (array), .n_columns = sizeof(array) / sizeof((array)[0])

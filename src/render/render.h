@@ -1,0 +1,40 @@
+/* Shows a profile as text, JSON, CSV or Markdown. Renderers know tables and no feature. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+typedef enum {
+	KERF_FORMAT_TEXT,
+	KERF_FORMAT_JSON,
+	KERF_FORMAT_CSV,
+	KERF_FORMAT_MARKDOWN,
+} KerfFormat;
+
+gboolean kerf_format_from_name(const char *name, KerfFormat *format, GError **error);
+
+/* By @path's extension. A path without one, such as /dev/stdout, means text. */
+gboolean kerf_format_from_path(const char *path, KerfFormat *format, GError **error);
+
+typedef struct {
+	KerfFormat format;
+	/*
+	 * NULL-terminated names. Without any, JSON has every table, CSV the first, and text and
+	 * Markdown those that have rows and are not on request.
+	 */
+	const char *const *tables;
+	size_t max_rows; /* of each table in text and Markdown; 0 shows all */
+	FILE *csv_notes; /* where the notes go, since CSV has no place for them; NULL drops them */
+} KerfRenderOptions;
+
+/*
+ * Writes to @out and flushes it. If @out is a terminal, text fits its width, and uses bold and
+ * colour unless NO_COLOR is set. A wrong choice of tables fails before anything is written.
+ */
+gboolean kerf_render(const KerfProfile *profile, const KerfRenderOptions *options, FILE *out,
+		     GError **error);
+
+/* The same into the file @path, which is replaced whole or not at all. */
+gboolean kerf_render_to_path(const KerfProfile *profile, const KerfRenderOptions *options,
+			     const char *path, GError **error);
