@@ -1,0 +1,48 @@
+#include "base/install.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define RUNTIME_NAME "libkerf-rt.so"
+
+/* From the executable's directory: as installed, then as in the build tree. */
+static const char *const private_directories[] = { KERF_PRIVATE_DIR, "../lib/kerf" };
+
+static char *locate_runtime(const char *executable, const char *private_directory)
+{
+	g_autofree char *directory = g_path_get_dirname(executable);
+	g_autofree char *relative = g_build_filename(private_directory, RUNTIME_NAME, NULL);
+
+	return g_canonicalize_filename(relative, directory);
+}
+
+char *kerf_install_find_runtime(GError **error)
+{
+	/* The kernel has already resolved any symbolic links in this. */
+	g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
+
+	if (!executable) {
+		g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED,
+			    "cannot find Kerf's runtime" KERF_CAUSE
+			    "/proc/self/exe cannot be read" KERF_FIX "mount /proc");
+		return NULL;
+	}
+
+	g_autofree char *cause = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(private_directories); i++) {
+		g_autofree char *path = locate_runtime(executable, private_directories[i]);
+
+		if (access(path, R_OK) == 0)
+			return g_steal_pointer(&path);
+		if (!cause)
+			cause = g_strdup_printf("%s: %s", path, g_strerror(errno));
+	}
+	g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED,
+		    "cannot find Kerf's runtime" KERF_CAUSE "%s" KERF_FIX
+		    "reinstall Kerf; to put kerf elsewhere, link to it instead of copying it",
+		    cause);
+	return NULL;
+}
