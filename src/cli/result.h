@@ -1,0 +1,21 @@
+/* The options that say how and where a command shows its profile, and the showing of it. */
+#pragma once
+
+#include "cli/option.h"
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+/* --format, --table, --limit and --all. */
+extern const KerfOptionGroup kerf_result_options;
+/* -o, for a command that makes no artefact of its own. List it just before the others. */
+extern const KerfOptionGroup kerf_result_file_options;
+
+/* Fails if the options cannot work together. Call it before any long work. */
+bool kerf_result_check_options(GError **error);
+
+/* Whether --table named the table @name. */
+bool kerf_result_names_table(const char *name);
+
+/* Renders @profile into the file that -o named, or else on @stream: stdout or stderr. */
+bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error);

@@ -1,0 +1,41 @@
+#include "cli/table.h"
+
+#include "base/error.h"
+#include "cli/nearest.h"
+
+extern const KerfCommand kerf_command_doctor;
+extern const KerfCommand kerf_command_completion;
+extern const KerfCommand kerf_command_help;
+extern const KerfCommand kerf_command_complete;
+extern const KerfCommand kerf_command_manual;
+
+const KerfCommand *const kerf_commands[] = {
+	&kerf_command_doctor,
+	&kerf_command_completion,
+	&kerf_command_help,
+	/* Hidden: the completion scripts and the build call these. */
+	&kerf_command_complete,
+	&kerf_command_manual,
+	NULL,
+};
+
+const KerfCommand *kerf_commands_find(const char *name, GError **error)
+{
+	KerfNearest nearest = kerf_nearest(name);
+
+	for (const KerfCommand *const *command = kerf_commands; *command; command++) {
+		if (g_str_equal((*command)->name, name))
+			return *command;
+		if ((*command)->summary)
+			kerf_nearest_consider(&nearest, (*command)->name);
+	}
+	if (nearest.best)
+		g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED,
+			    "unknown command \"%s\"" KERF_FIX "did you mean \"kerf %s\"?", name,
+			    nearest.best);
+	else
+		g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED,
+			    "unknown command \"%s\"" KERF_FIX "kerf --help lists the commands",
+			    name);
+	return NULL;
+}
