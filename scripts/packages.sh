@@ -1,0 +1,50 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that ./dev needs, and the installing of those that are missing.
+
+BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libelf-dev libdw-dev
+	libiberty-dev libzydis-dev libjson-c-dev)
+DEMO_PACKAGES=(libsqlite3-dev)
+PACKAGING_PACKAGES=(dpkg-dev file)
+UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev)
+TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
+	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git)
+LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
+BENCH_PACKAGES=(python3 uftrace linux-perf time)
+
+die() {
+	printf 'dev: error: %s\n' "$*" >&2
+	exit 1
+}
+
+is_installed() {
+	dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+run_apt() {
+	local as_root=()
+
+	((EUID == 0)) || as_root=(sudo)
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -q -o DPkg::Lock::Timeout=300 "$@" >&2
+}
+
+require_packages() {
+	local package missing=()
+
+	if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+		echo "dev: this system has no apt; it needs its own equivalents of Debian's: $*" >&2
+		return
+	fi
+	for package; do
+		is_installed "$package" || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	((EUID == 0)) || command -v sudo >/dev/null ||
+		die "packages are missing; as root, run: apt-get install ${missing[*]}"
+
+	echo "dev: installing ${missing[*]}" >&2
+	# The package lists may be absent or stale. If one source fails, the others may still do.
+	run_apt update || true
+	run_apt install -y --no-install-recommends "${missing[@]}" ||
+		die "cannot install: ${missing[*]}"
+}
