@@ -1,0 +1,54 @@
+/* Reading machine code, to learn whether and how a function's start can be replaced by a jump. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+	const uint8_t *bytes;
+	uint64_t address;
+	size_t size;
+} KerfCode;
+
+typedef enum {
+	KERF_BRANCH_CALL,
+	KERF_BRANCH_JUMP,
+	KERF_BRANCH_CONDITIONAL,
+	KERF_BRANCH_ADDRESS_TAKEN,
+} KerfBranchKind;
+
+typedef struct {
+	uint64_t from, to;
+	KerfBranchKind kind;
+} KerfBranch;
+
+typedef void (*KerfBranchVisitor)(const KerfBranch *branch, void *data);
+
+/* Lends the module's bytes from @address on. Their size is 0 where it has none. */
+typedef KerfCode (*KerfCodeReader)(uint64_t address, void *data);
+
+/* The instructions that move to a stub, so that a jump can take their place. */
+typedef struct {
+	uint64_t entry; /* the function's; a branch-target marker may lie between it and @moved */
+	KerfCode moved;
+	/* Other code must not branch to any address after the jump's own and before this one. */
+	uint64_t guarded_end;
+} KerfDisplacement;
+
+/* Decodes @code from its start and visits each direct branch. */
+void kerf_arch_visit_branches(KerfCode code, KerfBranchVisitor visit, void *data);
+
+/*
+ * Visits whatever looks like a direct branch, at any byte of @code, to an address whose bit is set
+ * in @targets (a bit for each byte of @code). Far quicker than decoding, and misses none.
+ */
+void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchVisitor visit,
+			      void *data);
+
+/*
+ * Chooses what to move out of @function, which @padding more bytes follow before the next one.
+ * Returns NULL, or the reason why nothing can be moved safely.
+ */
+const char *kerf_arch_displace(KerfCode function, size_t padding, KerfCodeReader read, void *data,
+			       KerfDisplacement *displacement);

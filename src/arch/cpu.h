@@ -1,0 +1,16 @@
+/*
+ * What both Kerf and its runtime need from the CPU, without libc.
+ *
+ * A port provides, in a folder beside x86_64/:
+ *   cpu.h          the constants and inline functions of x86_64/cpu.h
+ *   walk.c         the stack walker declared in walk.h
+ *   hooks.S        the routines and the pool of thunks declared in hooks.h
+ *   the functions of code.h and stubs.h, which decode and relocate instructions
+ */
+#pragma once
+
+#ifdef __x86_64__
+#include "arch/x86_64/cpu.h"
+#else
+#error "Kerf runs on x86-64 only"
+#endif

@@ -1,0 +1,27 @@
+/* The runtime's routines that are written in assembly, and the C functions that they call. */
+#pragma once
+
+#include "arch/cpu.h"
+#include "wire/writer.h"
+
+/* Only stubs may jump to these. */
+void kerf_arch_enter(void);
+void kerf_arch_enter_general(void);
+void kerf_arch_notify(void);
+
+void kerf_arch_sigreturn(void);
+
+extern const char kerf_arch_thunks[KERF_THUNK_COUNT][KERF_THUNK_SIZE];
+extern _Atomic uint64_t kerf_rt_thunk_returns[KERF_THUNK_COUNT];
+
+/* Never NULL. Initial-exec, so reading it cannot allocate. */
+extern __thread struct kerf_wire_writer *kerf_rt_writer __attribute__((tls_model("initial-exec")));
+
+/* Returns the thunk through which to call the function, or NULL to leave its return alone. */
+const void *kerf_rt_on_enter(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
+			     const uint64_t *sp);
+void kerf_rt_on_exit(const void *unused, struct kerf_arch_entry *entry, const uint64_t *sp);
+void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
+		       uint64_t *sp);
+/* The thunks' personality routine. */
+int kerf_rt_on_unwind(int version, int actions);

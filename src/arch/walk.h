@@ -1,0 +1,29 @@
+/*
+ * The one stack walker. The collector runs it on perf_event's copies of stacks, and the runtime in
+ * a signal handler, so it needs no libc, takes no lock and uses little stack.
+ */
+#pragma once
+
+#include "arch/cpu.h"
+#include "wire/unwind.h"
+
+/* What a walker knows about the code at an address. */
+struct kerf_walk_code {
+	uint64_t address;                       /* in a stub, that of the original instruction */
+	const struct kerf_wire_unwind_row *row; /* NULL if there is none */
+	bool is_thunk;
+	uint64_t thunk_return; /* 0 if it is not known */
+};
+
+struct kerf_walk_source {
+	/* Fails, and never faults, where there is no memory. */
+	bool (*read)(struct kerf_walk_source *source, uint64_t address, uint64_t *value);
+	/* @code arrives with only its address set. */
+	void (*describe)(struct kerf_walk_source *source, struct kerf_walk_code *code);
+	/* Takes an address within each frame's current instruction, innermost first. */
+	void (*visit)(struct kerf_walk_source *source, uint64_t address);
+};
+
+/* Returns whether it reached the outermost frame. Overwrites @registers. */
+bool kerf_walk(struct kerf_walk_source *source, struct kerf_arch_registers *registers,
+	       unsigned max_frames);

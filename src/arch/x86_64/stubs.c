@@ -1,0 +1,279 @@
+#include "arch/stubs.h"
+
+#include <string.h>
+
+#include "arch/x86_64/decode.h"
+
+#define STUB_ALIGNMENT 32
+#define SAVED_RCX (-16) /* as in hooks.S */
+
+enum {
+	OPCODE_INT3 = 0xcc,
+	OPCODE_JMP_SHORT = 0xeb,
+	OPCODE_JMP = 0xe9,
+	OPCODE_ESCAPE = 0x0f,
+	OPCODE_JCC = 0x80, /* after the escape; the low four bits are the condition */
+	OPCODE_LOOPNE = 0xe0,
+	OPCODE_JRCXZ = 0xe3,
+	MODRM_CALL_TO_JMP = 0x30, /* flips the operation from /2 to /4 */
+};
+
+struct KerfStubs {
+	GByteArray *code;
+	GArray *patches, *origins, *fixups;
+};
+
+/* A branch within moved code, whose displacement waits until its target has been placed. */
+typedef struct {
+	uint32_t field;
+	uint64_t target;
+} InnerBranch;
+
+KerfStubs *kerf_stubs_new(void)
+{
+	static const uint64_t services[KERF_SERVICE_COUNT];
+	KerfStubs *stubs = g_new(KerfStubs, 1);
+
+	stubs->code =
+		g_byte_array_append(g_byte_array_new(), (const guint8 *)services, sizeof(services));
+	stubs->patches = g_array_new(FALSE, TRUE, sizeof(struct kerf_wire_patch));
+	stubs->origins = g_array_new(FALSE, FALSE, sizeof(struct kerf_wire_origin));
+	stubs->fixups = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	return stubs;
+}
+
+void kerf_stubs_free(KerfStubs *stubs)
+{
+	if (!stubs)
+		return;
+	g_byte_array_unref(stubs->code);
+	g_array_unref(stubs->patches);
+	g_array_unref(stubs->origins);
+	g_array_unref(stubs->fixups);
+	g_free(stubs);
+}
+
+static void emit_byte(KerfStubs *stubs, uint8_t byte)
+{
+	g_byte_array_append(stubs->code, &byte, 1);
+}
+
+static ZydisEncoderOperand in_register(ZydisRegister name)
+{
+	return (ZydisEncoderOperand){ .type = ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = name };
+}
+
+static ZydisEncoderOperand in_memory(ZydisRegister base, int64_t displacement)
+{
+	return (ZydisEncoderOperand){
+		.type = ZYDIS_OPERAND_TYPE_MEMORY,
+		.mem = { .base = base, .displacement = displacement, .size = 8 },
+	};
+}
+
+#define NO_OPERAND ((ZydisEncoderOperand){ 0 })
+
+/* Operands are in Intel's order: the destination first. */
+static void emit(KerfStubs *stubs, ZydisMnemonic mnemonic, ZydisEncoderOperand first,
+		 ZydisEncoderOperand second)
+{
+	ZydisEncoderRequest request = {
+		.machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
+		.mnemonic = mnemonic,
+		.operand_count = second.type ? 2 : 1,
+		.operands = { first, second },
+	};
+	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	ZyanUSize length = sizeof(bytes);
+
+	if (!ZYAN_SUCCESS(ZydisEncoderEncodeInstruction(&request, bytes, &length)))
+		g_assert_not_reached();
+	g_byte_array_append(stubs->code, bytes, length);
+}
+
+/* Where the last instruction's 32-bit displacement is, given that it ends the instruction. */
+static uint32_t last_field(const KerfStubs *stubs)
+{
+	return stubs->code->len - sizeof(int32_t);
+}
+
+static void set_field(KerfStubs *stubs, uint32_t field, uint32_t value)
+{
+	memcpy(stubs->code->data + field, &value, sizeof(value));
+}
+
+static void aim_at_stub(KerfStubs *stubs, uint32_t field, uint32_t offset)
+{
+	set_field(stubs, field, offset - (field + sizeof(int32_t)));
+}
+
+/* Aims @field, in the last instruction, at the module's @address. */
+static void aim_at_module(KerfStubs *stubs, uint32_t field, uint64_t address)
+{
+	set_field(stubs, field, (uint32_t)(address - stubs->code->len));
+	g_array_append_val(stubs->fixups, field);
+}
+
+/* Returns the offset of the displacement, which is left to be aimed. */
+static uint32_t emit_branch(KerfStubs *stubs, uint8_t opcode)
+{
+	static const uint8_t unaimed[sizeof(int32_t)];
+
+	emit_byte(stubs, opcode);
+	g_byte_array_append(stubs->code, unaimed, sizeof(unaimed));
+	return last_field(stubs);
+}
+
+static void mark_origin(KerfStubs *stubs, uint64_t address)
+{
+	struct kerf_wire_origin origin = { .stub = stubs->code->len, .address = address };
+
+	g_array_append_val(stubs->origins, origin);
+}
+
+void kerf_stubs_begin(KerfStubs *stubs, KerfCode moved)
+{
+	struct kerf_wire_patch patch = { .address = moved.address };
+
+	while (stubs->code->len % STUB_ALIGNMENT)
+		emit_byte(stubs, OPCODE_INT3);
+	patch.stub = stubs->code->len;
+	memcpy(patch.original, moved.bytes, sizeof(patch.original));
+	g_array_append_val(stubs->patches, patch);
+	mark_origin(stubs, moved.address);
+}
+
+void kerf_stubs_replace(KerfStubs *stubs, enum kerf_wire_service service)
+{
+	emit(stubs, ZYDIS_MNEMONIC_JMP, in_memory(ZYDIS_REGISTER_RIP, 0), NO_OPERAND);
+	aim_at_stub(stubs, last_field(stubs), service * sizeof(uint64_t));
+}
+
+void kerf_stubs_add_hook(KerfStubs *stubs, enum kerf_wire_service service,
+			 struct kerf_wire_hook hook)
+{
+	ZydisEncoderOperand rcx = in_register(ZYDIS_REGISTER_RCX);
+	uint32_t hook_field;
+
+	emit(stubs, ZYDIS_MNEMONIC_MOV, in_memory(ZYDIS_REGISTER_RSP, SAVED_RCX), rcx);
+	emit(stubs, ZYDIS_MNEMONIC_LEA, rcx, in_memory(ZYDIS_REGISTER_RIP, 0));
+	hook_field = last_field(stubs);
+	kerf_stubs_replace(stubs, service);
+	aim_at_stub(stubs, hook_field, stubs->code->len);
+	g_byte_array_append(stubs->code, (const guint8 *)&hook, sizeof(hook));
+}
+
+static void emit_copy(KerfStubs *stubs, const KerfInstruction *instruction)
+{
+	uint32_t start = stubs->code->len;
+
+	g_byte_array_append(stubs->code, instruction->bytes, instruction->raw.length);
+	if (instruction->is_rip_relative)
+		aim_at_module(stubs, start + instruction->raw.raw.disp.offset, instruction->target);
+}
+
+/* The callee must return to the original code, where exception tables expect it. */
+static void emit_call(KerfStubs *stubs, const KerfInstruction *call)
+{
+	ZydisEncoderOperand rax = in_register(ZYDIS_REGISTER_RAX);
+	uint32_t modrm;
+
+	emit(stubs, ZYDIS_MNEMONIC_MOV, in_memory(ZYDIS_REGISTER_RSP, -16), rax);
+	emit(stubs, ZYDIS_MNEMONIC_LEA, rax, in_memory(ZYDIS_REGISTER_RIP, 0));
+	aim_at_module(stubs, last_field(stubs), call->end);
+	emit(stubs, ZYDIS_MNEMONIC_PUSH, rax, NO_OPERAND);
+	emit(stubs, ZYDIS_MNEMONIC_MOV, rax, in_memory(ZYDIS_REGISTER_RSP, -8));
+	if (call->is_direct_branch) {
+		aim_at_module(stubs, emit_branch(stubs, OPCODE_JMP), call->target);
+		return;
+	}
+	modrm = stubs->code->len + call->raw.raw.modrm.offset;
+	emit_copy(stubs, call);
+	stubs->code->data[modrm] ^= MODRM_CALL_TO_JMP;
+}
+
+/* Writes the branch's far-reaching form, and returns the offset of its displacement. */
+static uint32_t emit_far_branch(KerfStubs *stubs, const KerfInstruction *branch)
+{
+	uint8_t opcode = branch->raw.opcode;
+
+	if (branch->raw.raw.imm[0].size == 32) {
+		emit_copy(stubs, branch);
+		return last_field(stubs);
+	}
+	if (branch->is_jump)
+		return emit_branch(stubs, OPCODE_JMP);
+	if (opcode < OPCODE_LOOPNE || opcode > OPCODE_JRCXZ) {
+		emit_byte(stubs, OPCODE_ESCAPE);
+		return emit_branch(stubs, OPCODE_JCC | (opcode & 0xf));
+	}
+	/* These have no far form:  loop 1f;  jmp 2f;  1: jmp target;  2: */
+	g_byte_array_append(stubs->code, branch->bytes, branch->raw.length - 1);
+	emit_byte(stubs, 2);
+	emit_byte(stubs, OPCODE_JMP_SHORT);
+	emit_byte(stubs, KERF_PATCH_SIZE);
+	return emit_branch(stubs, OPCODE_JMP);
+}
+
+void kerf_stubs_resume(KerfStubs *stubs, const KerfDisplacement *displacement)
+{
+	KerfCode moved = displacement->moved;
+	g_autoptr(GArray) inner = g_array_new(FALSE, FALSE, sizeof(InnerBranch));
+	g_autofree uint32_t *placed_at = g_new0(uint32_t, moved.size);
+	KerfInstruction instruction;
+
+	for (uint64_t at = moved.address; kerf_x86_decode(moved, at, &instruction);
+	     at = instruction.end) {
+		placed_at[at - moved.address] = stubs->code->len;
+		mark_origin(stubs, at);
+		if (instruction.is_call) {
+			emit_call(stubs, &instruction);
+		} else if (instruction.is_direct_branch) {
+			InnerBranch branch = { emit_far_branch(stubs, &instruction),
+					       instruction.target };
+
+			/* A jump to the endbr64 before the moved code is a loop too. */
+			if (branch.target == displacement->entry)
+				branch.target = moved.address;
+			if (branch.target - moved.address < moved.size)
+				g_array_append_val(inner, branch);
+			else
+				aim_at_module(stubs, branch.field, branch.target);
+		} else {
+			emit_copy(stubs, &instruction);
+		}
+	}
+	mark_origin(stubs, moved.address + moved.size);
+	aim_at_module(stubs, emit_branch(stubs, OPCODE_JMP), moved.address + moved.size);
+	for (guint i = 0; i < inner->len; i++) {
+		const InnerBranch *branch = &g_array_index(inner, InnerBranch, i);
+
+		aim_at_stub(stubs, branch->field, placed_at[branch->target - moved.address]);
+	}
+}
+
+static void append_array(GByteArray *plan, GArray *array)
+{
+	g_byte_array_append(plan, (const guint8 *)array->data,
+			    array->len * g_array_get_element_size(array));
+}
+
+GBytes *kerf_stubs_finish(const KerfStubs *stubs)
+{
+	struct kerf_wire_plan header = {
+		.patch_count = stubs->patches->len,
+		.origin_count = stubs->origins->len,
+		.fixup_count = stubs->fixups->len,
+		.stubs_size = stubs->code->len,
+	};
+	GByteArray *plan;
+
+	if (!header.patch_count)
+		return NULL;
+	plan = g_byte_array_append(g_byte_array_new(), (const guint8 *)&header, sizeof(header));
+	append_array(plan, stubs->patches);
+	append_array(plan, stubs->origins);
+	append_array(plan, stubs->fixups);
+	g_byte_array_append(plan, stubs->code->data, stubs->code->len);
+	return g_byte_array_free_to_bytes(plan);
+}

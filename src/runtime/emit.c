@@ -1,0 +1,116 @@
+#include "runtime/emit.h"
+
+#include <sys/mman.h>
+
+#include "runtime/session.h"
+#include "runtime/system.h"
+#include "runtime/thread.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+static struct kerf_wire_slot *slot_at(const struct kerf_wire_writer *writer, uint64_t position)
+{
+	return (struct kerf_wire_slot *)(writer->data + (position & writer->mask));
+}
+
+static void push(struct kerf_wire_writer *writer, uint32_t tag, uint64_t sp,
+		 const uint64_t *payload)
+{
+	uint64_t size = payload ? 2 * KERF_SLOT_SIZE : KERF_SLOT_SIZE;
+	uint64_t position = kerf_arch_local_add(&writer->ring->head, size);
+	struct kerf_wire_slot *slot = slot_at(writer, position);
+
+	if (payload)
+		slot_at(writer, position + KERF_SLOT_SIZE)->value = *payload;
+	slot->sp = (uint32_t)sp;
+	slot->value = kerf_rt_now();
+	atomic_store_explicit(&slot->tag, tag, memory_order_release);
+}
+
+/* Page faults in the middle of calls would show up as slow calls. */
+static void prefault(struct kerf_rt_thread *thread)
+{
+	const struct kerf_wire_writer *writer = &thread->writer;
+
+	thread->is_prefaulted = true;
+	if (writer->mask + 1 == kerf_rt_session->layout.large_size)
+		kerf_rt_syscall(SYS_madvise, writer->data, writer->mask + 1, MADV_POPULATE_WRITE);
+}
+
+/* Succeeds if at least @wanted more bytes are free. */
+static bool raise_limit(struct kerf_rt_thread *thread, uint64_t wanted)
+{
+	struct kerf_wire_writer *writer = &thread->writer;
+	struct kerf_wire_ring *ring = writer->ring;
+	uint64_t size = writer->mask + 1;
+	uint64_t limit = ring->tail + size - size / KERF_RT_RESERVE_DIVISOR;
+	uint64_t dropped = ring->dropped_events;
+
+	if (ring->head + wanted >= limit)
+		return false;
+	if (dropped != thread->announced_drops) {
+		thread->announced_drops = dropped;
+		push(writer, KERF_TAG_GAP, 0, &dropped);
+	}
+	/* The fast path reads the cycle counter, so with any other clock it stays shut. */
+	if (!kerf_rt_session->settings.vdso_clock)
+		writer->limit = limit;
+	return true;
+}
+
+static bool wait_for_room(struct kerf_rt_thread *thread)
+{
+	struct kerf_wire_ring *ring = thread->writer.ring;
+
+	while (kerf_rt_session_is_open()) {
+		ring->is_waiting = 1;
+		if (raise_limit(thread, 0))
+			return true;
+		kerf_rt_session_wake_collector();
+		kerf_rt_futex_wait(&ring->is_waiting, 1);
+	}
+	return false;
+}
+
+static bool find_room(struct kerf_rt_thread *thread)
+{
+	struct kerf_wire_writer *writer = &thread->writer;
+	/* After a gap, waiting for a good stretch of room keeps gaps few. */
+	bool is_dropping = writer->ring->dropped_events != thread->announced_drops;
+
+	if (writer->ring->head < writer->limit)
+		return true;
+	if (!thread->is_prefaulted)
+		prefault(thread);
+	if (raise_limit(thread, is_dropping ? writer->mask / 4 : 0))
+		return true;
+	return kerf_rt_session->settings.wait_when_full && wait_for_room(thread);
+}
+
+bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
+{
+	struct kerf_rt_thread *thread;
+
+	if (!kerf_rt_session_is_recording())
+		return false;
+	thread = kerf_rt_thread_claim();
+	if (thread && find_room(thread)) {
+		push(&thread->writer, tag, sp, tag & KERF_TAG_ARGUMENT ? &payload : NULL);
+		return true;
+	}
+	if (thread)
+		kerf_arch_local_add(&thread->writer.ring->dropped_events, 1);
+	else
+		kerf_rt_session->ringless_events++;
+	return kerf_rt_session_is_open();
+}
+
+void kerf_rt_emit_aside(uint32_t tag, uint64_t payload)
+{
+	struct kerf_rt_thread *thread = kerf_rt_thread_get();
+
+	if (thread && find_room(thread))
+		push(&thread->writer, tag, 0, &payload);
+}

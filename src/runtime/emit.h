@@ -1,0 +1,17 @@
+/* Writing events from C: what the hooks' fast paths leave over. Safe in a signal handler. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The share of a ring that events leave free, for samples and for interrupted writers. */
+#define KERF_RT_RESERVE_DIVISOR 8
+
+/*
+ * Writes one event, with @payload if @tag calls for one, or counts it as dropped. Returns false if
+ * nothing is being recorded.
+ */
+bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload);
+
+/* Writes a record that is no event, if there is room. */
+void kerf_rt_emit_aside(uint32_t tag, uint64_t payload);

@@ -1,0 +1,198 @@
+#include "runtime/modules.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "runtime/calls.h"
+#include "runtime/patch.h"
+#include "runtime/session.h"
+#include "runtime/system.h"
+
+#define MAX_MODULES 8192
+
+struct module {
+	uint64_t start;
+	_Atomic uint64_t size; /* set last and cleared first, for the sake of signal handlers */
+	uint64_t bias;
+	const struct kerf_wire_unwind_table *unwind_table;
+	const struct kerf_wire_plan *plan;
+	uint8_t *stubs;
+	const void *dynamic; /* tells modules apart; NULL in a free entry */
+	bool is_loaded;
+};
+
+/* The start of glibc's r_debug_extended, which chains dlmopen's namespaces from version 2 on. */
+struct name_space {
+	struct r_debug debug;
+	const struct name_space *next;
+};
+
+static struct module modules[MAX_MODULES];
+static _Atomic unsigned module_count;
+static const struct name_space *first_name_space;
+static uint64_t vdso;
+
+static struct module *find_entry(const void *dynamic)
+{
+	for (unsigned i = 0; i < module_count; i++)
+		if (modules[i].dynamic == dynamic)
+			return &modules[i];
+	return NULL;
+}
+
+static const char *base_name(const char *path)
+{
+	const char *name = path;
+
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	return name;
+}
+
+static void hook(struct module *module, const struct kerf_wire_reply *answer)
+{
+	struct kerf_wire_mailbox *mailbox;
+	struct kerf_rt_patching patching;
+	struct kerf_wire_reply reply;
+
+	kerf_rt_apply_plan(module->plan, module->bias, answer->start, answer->end, &patching);
+	module->stubs = patching.stubs;
+	mailbox = kerf_rt_begin_request(KERF_REQUEST_PATCHED);
+	if (!mailbox)
+		return;
+	mailbox->request.address = (uintptr_t)patching.stubs;
+	mailbox->request.error = patching.error;
+	mailbox->request.skipped_patches = patching.skipped;
+	if (kerf_rt_ask(mailbox, &reply))
+		kerf_rt_space = reply.space;
+}
+
+static bool ask_about(const struct link_map *map, const char *program_name,
+		      struct kerf_wire_reply *reply)
+{
+	struct kerf_wire_mailbox *mailbox =
+		kerf_rt_begin_request(program_name ? KERF_REQUEST_PROGRAM : KERF_REQUEST_LIBRARY);
+	struct kerf_wire_request *request;
+
+	if (!mailbox)
+		return false;
+	request = &mailbox->request;
+	request->bias = map->l_addr;
+	request->address = (uintptr_t)map->l_ld;
+	if (map->l_ld == _DYNAMIC) {
+		request->kind = KERF_REQUEST_RUNTIME;
+		request->address = (uintptr_t)kerf_arch_thunks;
+	} else if (program_name && getauxval(AT_BASE)) {
+		kerf_rt_set_request_path(request, "/proc/self/exe");
+	} else if (program_name) {
+		/* The loader was run as a command, so it is what /proc/self/exe names. */
+		kerf_rt_set_request_path(request, (const char *)getauxval(AT_EXECFN));
+	} else if (map->l_addr != vdso) {
+		kerf_rt_set_request_path(request, map->l_name);
+	}
+	kerf_rt_append(request->loaded_as, sizeof(request->loaded_as),
+		       base_name(program_name ? program_name : map->l_name));
+	return kerf_rt_ask(mailbox, reply);
+}
+
+/* @program_name is NULL for a library. Returns the reply's permission. */
+static bool add(const struct link_map *map, const char *program_name)
+{
+	struct module *module = find_entry(NULL);
+	struct kerf_wire_reply reply;
+
+	if (!module && module_count < MAX_MODULES)
+		module = &modules[module_count++];
+	if (!module || !ask_about(map, program_name, &reply))
+		return false;
+	kerf_rt_space = reply.space;
+	module->dynamic = map->l_ld;
+	module->is_loaded = true;
+	module->bias = map->l_addr;
+	module->unwind_table = kerf_rt_session_at(reply.unwind_table);
+	module->plan = kerf_rt_session_at(reply.plan);
+	module->stubs = NULL;
+	module->start = reply.start;
+	if (module->plan)
+		hook(module, &reply);
+	module->size = reply.end - reply.start;
+	return reply.is_allowed;
+}
+
+static void forget(struct module *module)
+{
+	module->size = 0;
+	module->dynamic = NULL;
+	if (module->stubs)
+		kerf_rt_syscall(SYS_munmap, module->stubs, module->plan->stubs_size);
+}
+
+static const struct name_space *next_name_space(const struct name_space *space)
+{
+	return space->debug.r_version >= 2 ? space->next : NULL;
+}
+
+void kerf_rt_modules_update(void)
+{
+	const struct name_space *space;
+
+	for (space = first_name_space; space; space = next_name_space(space))
+		if (space->debug.r_state != RT_CONSISTENT)
+			return;
+	for (unsigned i = 0; i < module_count; i++)
+		modules[i].is_loaded = false;
+	for (space = first_name_space; space; space = next_name_space(space)) {
+		for (const struct link_map *map = space->debug.r_map; map; map = map->l_next) {
+			struct module *module = map->l_ld ? find_entry(map->l_ld) : NULL;
+
+			if (module)
+				module->is_loaded = true;
+			else if (map->l_ld)
+				add(map, NULL);
+		}
+	}
+	for (unsigned i = 0; i < module_count; i++)
+		if (modules[i].dynamic && !modules[i].is_loaded)
+			forget(&modules[i]);
+}
+
+bool kerf_rt_modules_init(const char *program_name)
+{
+	const struct link_map *program = _r_debug.r_map;
+	bool may_hide;
+
+	/* A program that names _r_debug has a copy, which the loader does not keep up to date. */
+	first_name_space = (const void *)&_r_debug;
+	for (const ElfW(Dyn) *entry = program->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			first_name_space = (const void *)entry->d_un.d_ptr;
+	vdso = getauxval(AT_SYSINFO_EHDR);
+	may_hide = add(program, program_name);
+	kerf_rt_modules_update();
+	return may_hide;
+}
+
+void kerf_rt_modules_describe(struct kerf_walk_code *code)
+{
+	if (kerf_rt_is_thunk(code->address)) {
+		code->is_thunk = true;
+		code->thunk_return = kerf_rt_thunk_return(code->address);
+		return;
+	}
+	for (unsigned i = 0; i < module_count; i++) {
+		const struct module *module = &modules[i];
+		uint64_t size = module->size;
+		uint64_t in_stubs = code->address - (uintptr_t)module->stubs;
+
+		if (size && module->stubs && in_stubs < module->plan->stubs_size)
+			code->address =
+				module->bias + kerf_wire_find_origin(module->plan, in_stubs);
+		if (code->address - module->start >= size)
+			continue;
+		if (module->unwind_table)
+			code->row = kerf_wire_find_row(module->unwind_table,
+						       code->address - module->bias);
+		return;
+	}
+}

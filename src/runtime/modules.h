@@ -1,0 +1,13 @@
+/* The loaded modules: each is announced to Kerf, and hooked as Kerf answers. */
+#pragma once
+
+#include "arch/walk.h"
+
+/* Announces what is loaded at start. Returns whether Kerf's variables may be hidden. */
+bool kerf_rt_modules_init(const char *program_name);
+
+/* Catches up with the loader, which holds its lock and has not yet run new modules' code. */
+void kerf_rt_modules_update(void);
+
+/* Safe in a signal handler. */
+void kerf_rt_modules_describe(struct kerf_walk_code *code);

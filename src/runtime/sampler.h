@@ -1,0 +1,15 @@
+/*
+ * Sampling where perf_event is refused: each thread has a timer on its own CPU time, and walks its
+ * own stack in a signal handler. Such a timer fires only on the way back to user code, so it never
+ * makes a system call fail with EINTR. The price is that it fires at most once a kernel tick.
+ */
+#pragma once
+
+#include "arch/cpu.h"
+
+void kerf_rt_sampler_init(void);
+void kerf_rt_sampler_start_thread(void);
+void kerf_rt_sampler_stop_thread(void);
+
+/* At the entry of glibc's own sigaction: keeps it from replacing the sampler's handler. */
+void kerf_rt_sampler_guard_handler(struct kerf_arch_entry *entry);

@@ -1,0 +1,71 @@
+/*
+ * libkerf-rt.so: the part of Kerf that is preloaded into the program. It applies Kerf's plans and
+ * writes to shared memory. It never exits the program, writes to its streams or keeps a descriptor.
+ */
+#include <pthread.h>
+
+#include "runtime/calls.h"
+#include "runtime/exec.h"
+#include "runtime/modules.h"
+#include "runtime/sampler.h"
+#include "runtime/session.h"
+#include "runtime/thread.h"
+
+/* pthread_atfork wants it. The start files that define it would add calls into libc at exit. */
+void *__dso_handle;
+
+void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
+		       uint64_t *sp)
+{
+	switch (hook->tag) {
+	case KERF_NOTICE_MODULES_CHANGED:
+		kerf_rt_modules_update();
+		break;
+	case KERF_NOTICE_THREAD_STARTS:
+		kerf_rt_sampler_start_thread();
+		break;
+	case KERF_NOTICE_THREAD_ENDS:
+		kerf_rt_sampler_stop_thread();
+		kerf_rt_thread_take_leave();
+		break;
+	case KERF_NOTICE_PROCESS_ENDS:
+		kerf_rt_thread_take_leave();
+		break;
+	case KERF_NOTICE_SIGACTION:
+		kerf_rt_sampler_guard_handler(entry);
+		break;
+	case KERF_NOTICE_READS_CALLER:
+		kerf_rt_leave_thunk(sp);
+		break;
+	default:
+		break;
+	}
+}
+
+static void after_fork(void)
+{
+	kerf_rt_thread_after_fork();
+	kerf_rt_sampler_start_thread();
+}
+
+/* Linked with -z initfirst, so this runs before any other constructor, with one thread. */
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+	const char *session = kerf_rt_find_session(environment);
+
+	if (!session || !kerf_rt_session_join(session) || !kerf_rt_threads_init())
+		return;
+	kerf_rt_exec_init(environment);
+	pthread_atfork(NULL, NULL, after_fork);
+	if (kerf_rt_modules_init(argc ? argv[0] : ""))
+		kerf_rt_hide_variables(environment);
+	kerf_rt_sampler_init();
+}
+
+/* AddressSanitizer asks for this, and would otherwise refuse to be second in the library list. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+
+const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}

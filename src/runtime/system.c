@@ -1,0 +1,94 @@
+#include "runtime/system.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#define NS_PER_SECOND 1000000000
+#define WAIT_NS 50000000
+
+void *kerf_rt_map(uint64_t address, size_t size)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED_NOREPLACE : 0);
+	long result = kerf_rt_syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE, flags, -1);
+
+	return kerf_rt_failed(result) ? NULL : (void *)result;
+}
+
+bool kerf_rt_is_readable(uint64_t address)
+{
+	/* The kernel reads the set before it finds that there is no such operation. */
+	enum {
+		NO_OPERATION = -1
+	};
+
+	return address && kerf_rt_syscall(SYS_rt_sigprocmask, NO_OPERATION, address, NULL,
+					  sizeof(uint64_t)) == -EINVAL;
+}
+
+uint64_t kerf_rt_block_signals(void)
+{
+	uint64_t all = UINT64_MAX, old = 0;
+
+	kerf_rt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all));
+	return old;
+}
+
+void kerf_rt_set_signal_mask(uint64_t mask)
+{
+	kerf_rt_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}
+
+void kerf_rt_futex_wait(_Atomic uint32_t *word, uint32_t expected)
+{
+	struct timespec timeout = { .tv_nsec = WAIT_NS };
+
+	kerf_rt_syscall(SYS_futex, word, FUTEX_WAIT, expected, &timeout);
+}
+
+void kerf_rt_futex_wake(_Atomic uint32_t *word)
+{
+	kerf_rt_syscall(SYS_futex, word, FUTEX_WAKE, 1);
+}
+
+uint64_t kerf_rt_read_clock(int clock)
+{
+	struct timespec now = { 0 };
+
+	kerf_rt_syscall(SYS_clock_gettime, clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+void kerf_rt_copy(void *to, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)to)[i] = ((const char *)from)[i];
+}
+
+size_t kerf_rt_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length])
+		length++;
+	return length;
+}
+
+void kerf_rt_append(char *buffer, size_t size, const char *text)
+{
+	size_t used = kerf_rt_length(buffer);
+
+	while (*text && used + 1 < size)
+		buffer[used++] = *text++;
+	buffer[used] = '\0';
+}
+
+char *kerf_rt_skip_prefix(const char *text, const char *prefix)
+{
+	while (*prefix)
+		if (*text++ != *prefix++)
+			return NULL;
+	return (char *)text;
+}

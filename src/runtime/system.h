@@ -1,0 +1,42 @@
+/*
+ * What the runtime needs in place of libc. After its constructor it calls no libc function: any of
+ * them may be hooked, take a lock, or use vector registers that the interrupted code relies on.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <sys/syscall.h>
+
+#include "arch/cpu.h"
+
+#define KERF_RT_SYSCALL(number, a, b, c, d, e, f, ...)                                             \
+	kerf_arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define kerf_rt_syscall(...) KERF_RT_SYSCALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+static inline bool kerf_rt_failed(long result)
+{
+	return result < 0 && result > -4096;
+}
+
+/* Private zeroed memory, exactly at @address unless that is 0. NULL on failure. */
+void *kerf_rt_map(uint64_t address, size_t size);
+
+/* Whether reading the word at @address would succeed. Costs a system call. */
+bool kerf_rt_is_readable(uint64_t address);
+
+/* Blocks every signal, and returns the mask to restore. */
+uint64_t kerf_rt_block_signals(void);
+void kerf_rt_set_signal_mask(uint64_t mask);
+
+/* Waits a short while at most, so that the caller can check that Kerf still lives. */
+void kerf_rt_futex_wait(_Atomic uint32_t *word, uint32_t expected);
+void kerf_rt_futex_wake(_Atomic uint32_t *word);
+
+uint64_t kerf_rt_read_clock(int clock);
+
+void kerf_rt_copy(void *to, const void *from, size_t size);
+size_t kerf_rt_length(const char *text);
+/* Appends as much of @text as fits in @size bytes. */
+void kerf_rt_append(char *buffer, size_t size, const char *text);
+/* What follows @prefix in @text, or NULL. */
+char *kerf_rt_skip_prefix(const char *text, const char *prefix);

@@ -1,0 +1,147 @@
+#include "runtime/thread.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "runtime/session.h"
+#include "runtime/system.h"
+
+/*
+ * The kernel zeroes this in a forked child, however the fork was made. So the child's first event
+ * finds no ring and claims one, instead of writing to its parent's.
+ */
+static struct {
+	uint32_t pid;
+	struct kerf_rt_thread threads[KERF_RING_COUNT]; /* by ring */
+} * process;
+
+static struct kerf_wire_writer no_writer;
+__thread struct kerf_wire_writer *kerf_rt_writer __attribute__((tls_model("initial-exec"))) =
+	&no_writer;
+
+/* From the thread pointer; the same in every thread. 0 if the list is not laid out as expected. */
+static ptrdiff_t robust_list_offset;
+
+bool kerf_rt_threads_init(void)
+{
+	const long word_offset = -(long)offsetof(struct kerf_wire_life, next);
+	struct robust_list_head *list = NULL;
+	size_t size;
+
+	process = kerf_rt_map(0, sizeof(*process));
+	if (!process || kerf_rt_syscall(SYS_madvise, process, sizeof(*process), MADV_WIPEONFORK))
+		return false;
+	process->pid = kerf_rt_syscall(SYS_getpid);
+	kerf_rt_syscall(SYS_get_robust_list, 0, &list, &size);
+	if (list && list->futex_offset == word_offset)
+		robust_list_offset = (char *)list - kerf_arch_thread_pointer();
+	return true;
+}
+
+/* Does what locking a robust mutex does. Links point at a @next, which follows its @previous. */
+static void link_life(struct kerf_wire_life *life, uint32_t tid)
+{
+	void **first = (void **)(kerf_arch_thread_pointer() + robust_list_offset);
+	void **second;
+
+	life->word = tid;
+	if (!robust_list_offset || !*first)
+		return;
+	second = (void **)((uintptr_t)*first & ~(uintptr_t)1);
+	second[-1] = &life->next;
+	life->next = *first;
+	life->previous = first;
+	atomic_signal_fence(memory_order_seq_cst);
+	*first = &life->next;
+}
+
+static int claim_free_ring(void)
+{
+	struct kerf_wire_session *session = kerf_rt_session;
+
+	for (uint32_t index = 0; index < KERF_RING_COUNT; index++) {
+		_Atomic uint32_t *state = &session->rings[index].state;
+		uint32_t expected = KERF_RING_FREE, used;
+
+		if (*state != KERF_RING_FREE ||
+		    !atomic_compare_exchange_strong(state, &expected, KERF_RING_CLAIMED))
+			continue;
+		used = session->rings_used;
+		while (used <= index &&
+		       !atomic_compare_exchange_weak(&session->rings_used, &used, index + 1))
+			;
+		return (int)index;
+	}
+	return -1;
+}
+
+/* A vfork child borrows its parent's memory and thread, and must leave them as they are. */
+static bool is_vfork_child(void)
+{
+	uint32_t pid = kerf_rt_syscall(SYS_getpid);
+
+	if (!process->pid)
+		process->pid = pid;
+	return process->pid != pid;
+}
+
+static void claim(void)
+{
+	const struct kerf_wire_layout *layout = &kerf_rt_session->layout;
+	int index = is_vfork_child() ? -1 : claim_free_ring();
+	struct kerf_wire_ring *ring;
+	struct kerf_rt_thread *thread;
+
+	if (index < 0)
+		return;
+	ring = &kerf_rt_session->rings[index];
+	ring->pid = process->pid;
+	ring->tid = kerf_rt_syscall(SYS_gettid);
+	ring->space = kerf_rt_space;
+	kerf_rt_syscall(SYS_prctl, PR_GET_NAME, ring->name);
+	link_life(&ring->life, ring->tid);
+	ring->state = KERF_RING_LIVE;
+
+	thread = &process->threads[index];
+	thread->announced_drops = 0;
+	thread->readable_page = 0;
+	thread->has_timer = false;
+	thread->writer.limit = 0;
+	thread->writer.mask = kerf_wire_ring_size(layout, index) - 1;
+	thread->writer.data = (uint8_t *)kerf_rt_session + kerf_wire_ring_offset(layout, index);
+	thread->writer.ring = ring;
+	kerf_rt_writer = &thread->writer;
+}
+
+struct kerf_rt_thread *kerf_rt_thread_claim(void)
+{
+	if (!kerf_rt_thread_get() && kerf_rt_session_is_open()) {
+		uint64_t mask = kerf_rt_block_signals();
+
+		if (!kerf_rt_thread_get())
+			claim();
+		kerf_rt_set_signal_mask(mask);
+	}
+	return kerf_rt_thread_get();
+}
+
+void kerf_rt_thread_after_fork(void)
+{
+	process->pid = kerf_rt_syscall(SYS_getpid);
+	/* A new thread may get the wiped entry that this one still points at. */
+	if (!kerf_rt_thread_get())
+		kerf_rt_writer = &no_writer;
+}
+
+void kerf_rt_thread_take_leave(void)
+{
+	struct kerf_wire_ring *ring = kerf_rt_writer->ring;
+
+	if (!ring || is_vfork_child())
+		return;
+	kerf_rt_syscall(SYS_prctl, PR_GET_NAME, ring->name);
+	ring->cpu_ns = kerf_rt_read_clock(CLOCK_THREAD_CPUTIME_ID);
+	ring->ended_at = kerf_rt_now();
+}

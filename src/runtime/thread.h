@@ -1,0 +1,32 @@
+/* A thread's claim to a ring. Everything here is safe in a signal handler. */
+#pragma once
+
+#include "arch/hooks.h"
+
+struct kerf_rt_thread {
+	_Alignas(KERF_CACHE_LINE) struct kerf_wire_writer writer;
+	uint64_t announced_drops;
+	uint64_t readable_page; /* where an argument last pointed */
+	bool is_prefaulted;
+
+	bool has_timer;
+	int timer;
+	uint64_t user_origin_ns, kernel_origin_ns; /* CPU time up to which samples account */
+};
+
+/* Call once, on the main thread. */
+bool kerf_rt_threads_init(void);
+
+/* The calling thread's state, or NULL if it has no ring. */
+static inline struct kerf_rt_thread *kerf_rt_thread_get(void)
+{
+	return kerf_rt_writer->ring ? (struct kerf_rt_thread *)kerf_rt_writer : NULL;
+}
+
+/* The same, but claims a ring first if need be. NULL if none is free. */
+struct kerf_rt_thread *kerf_rt_thread_claim(void);
+
+void kerf_rt_thread_after_fork(void);
+
+/* Leaves the thread's name and CPU time with its ring. It may still write events. */
+void kerf_rt_thread_take_leave(void);

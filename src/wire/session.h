@@ -1,0 +1,109 @@
+/*
+ * The memory that Kerf shares with the runtime in every process of a run: this header, the rings'
+ * headers, their data, and an arena of plans and unwind tables.
+ *
+ * It is a System V segment, already marked for removal. So it is found by number, needs no
+ * descriptor or file, and goes away with its last user even after SIGKILL. The program can write
+ * to all of it, so Kerf keeps its own copy of the layout and trusts nothing that it reads back.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "wire/ring.h"
+
+#define KERF_WIRE_VERSION 1
+#define KERF_SESSION_VARIABLE "KERF_SESSION" /* SEGMENT:TOKEN, in decimal */
+#define KERF_PRELOAD_VARIABLE "LD_PRELOAD"
+#define KERF_MAILBOX_COUNT 64
+#define KERF_RING_COUNT 4096
+
+enum kerf_wire_session_state {
+	KERF_SESSION_PAUSED,
+	KERF_SESSION_RECORDING,
+	KERF_SESSION_OVER,
+};
+
+enum kerf_wire_request_kind {
+	KERF_REQUEST_PROGRAM, /* a new image starts with this main program */
+	KERF_REQUEST_LIBRARY,
+	KERF_REQUEST_RUNTIME, /* where the runtime is, with its thunks at @address */
+	KERF_REQUEST_PATCHED, /* the last module's stubs are at @address, unless @error is set */
+	KERF_REQUEST_EXEC,    /* may the runtime be preloaded into @path? */
+};
+
+struct kerf_wire_request {
+	uint32_t kind;
+	uint32_t space; /* from the last reply to this process or to its parent */
+	uint64_t bias;
+	uint64_t address; /* for a module, of its dynamic section */
+	int32_t error;
+	uint32_t skipped_patches;
+	char path[PATH_MAX];
+	char loaded_as[NAME_MAX + 1];
+};
+
+struct kerf_wire_reply {
+	uint32_t space;
+	uint32_t is_allowed; /* to preload; for the main program, to hide Kerf's variables */
+	uint64_t start, end;
+	uint64_t unwind_table; /* offsets in the session, or 0 */
+	uint64_t plan;
+};
+
+enum kerf_wire_mailbox_state {
+	KERF_MAILBOX_IDLE,
+	KERF_MAILBOX_ASKED,
+	KERF_MAILBOX_ANSWERED,
+};
+
+struct kerf_wire_mailbox {
+	_Atomic uint32_t pid;   /* 0 while it is free */
+	_Atomic uint32_t state; /* a futex */
+	struct kerf_wire_request request;
+	struct kerf_wire_reply reply;
+};
+
+/* The first rings are large and the rest small, which bounds what many threads cost. */
+struct kerf_wire_layout {
+	uint64_t data;
+	uint64_t large_size, small_size;
+	uint64_t large_count;
+};
+
+struct kerf_wire_settings {
+	uint32_t wait_when_full;
+	uint32_t announce_thunks;  /* the collector unwinds stacks, and so must know them */
+	uint64_t sample_period_ns; /* 0 unless the runtime samples with timers */
+	uint64_t vdso_clock; /* clock_gettime's offset in the vdso; 0 to use the cycle counter */
+};
+
+struct kerf_wire_session {
+	uint64_t token; /* segment numbers are reused */
+	uint32_t version;
+	_Atomic uint32_t foreign_version; /* left by a runtime that speaks another one */
+	_Atomic uint32_t state;
+	struct kerf_wire_settings settings;
+	struct kerf_wire_layout layout;
+	struct kerf_wire_life collector;
+
+	_Alignas(KERF_CACHE_LINE) _Atomic uint32_t doorbell; /* a futex that wakes the collector */
+	_Atomic uint32_t rings_used;                         /* no ring from here on was claimed */
+	_Atomic uint32_t unsampled_threads;
+	_Atomic uint64_t ringless_events; /* dropped because their thread got no ring */
+
+	struct kerf_wire_mailbox mailboxes[KERF_MAILBOX_COUNT];
+	struct kerf_wire_ring rings[KERF_RING_COUNT];
+};
+
+static inline uint64_t kerf_wire_ring_size(const struct kerf_wire_layout *layout, uint64_t index)
+{
+	return index < layout->large_count ? layout->large_size : layout->small_size;
+}
+
+static inline uint64_t kerf_wire_ring_offset(const struct kerf_wire_layout *layout, uint64_t index)
+{
+	uint64_t large = index < layout->large_count ? index : layout->large_count;
+
+	return layout->data + large * layout->large_size + (index - large) * layout->small_size;
+}
