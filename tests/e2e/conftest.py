@@ -1,7 +1,6 @@
 """Fixtures for all end-to-end tests. $KERF names the command to test; build/bin/kerf otherwise."""
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -12,20 +11,13 @@ pytest.register_assert_rewrite("harness")
 import harness  # noqa: E402
 
 
-def pytest_configure(config):
-    os.umask(0o022)
-    if hasattr(config, "workerinput"):
-        return
-    # Not pytest's own temporary directory, which other users cannot enter.
-    directory = tempfile.mkdtemp(prefix="kerf-tests-")
-    os.chmod(directory, 0o755)
-    os.environ["KERF_TEST_DIRECTORY"] = directory
-    config.add_cleanup(lambda: shutil.rmtree(directory, ignore_errors=True))
-
-
 @pytest.fixture(scope="session")
 def cache():
-    return harness.Cache(os.environ["KERF_TEST_DIRECTORY"])
+    """Kept outside pytest's own temporary directory, which other users cannot enter."""
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory(prefix="kerf-tests-") as directory:
+        os.chmod(directory, 0o755)
+        yield harness.Cache(directory)
 
 
 @pytest.fixture(scope="session")

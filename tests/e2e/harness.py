@@ -5,8 +5,6 @@ conftest.py offers both as fixtures.
 
 import contextlib
 import dataclasses
-import fcntl
-import hashlib
 import json
 import os
 import pwd
@@ -14,6 +12,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -103,20 +102,19 @@ def rows_by_name(profile, table):
 
 
 class Cache:
-    """Files made once for a whole test run, whichever worker asks first. Anyone can read them."""
+    """Files that are made once and then serve many tests. Any user can read them."""
 
     def __init__(self, directory):
         self.directory = Path(directory)
+        self._made = {}
 
     def _make_once(self, key, make):
-        directory = self.directory / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-        directory.mkdir(exist_ok=True)
-        with open(directory / ".lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (directory / ".done").exists():
-                make(directory)
-                (directory / ".done").touch()
-        return directory
+        if key not in self._made:
+            directory = Path(tempfile.mkdtemp(dir=self.directory))
+            directory.chmod(0o755)
+            make(directory)
+            self._made[key] = directory
+        return self._made[key]
 
     def compile(self, source, *flags, compiler=None, name=None):
         """Compiles tests/programs/SOURCE, or an absolute path, and returns the output's path.
@@ -127,7 +125,7 @@ class Cache:
         compiler = compiler or COMPILERS[source.suffix]
         flags = flags or ("-O" if compiler == "rustc" else "-O2", "-g")
         name = name or source.stem
-        argv = [compiler, source, *flags, "-o", name]
+        argv = (compiler, source, *flags, "-o", name)
         return self._make_once(argv, lambda directory: run(argv, cwd=directory)) / name
 
     def copy_kerf(self):
