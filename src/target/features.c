@@ -110,7 +110,7 @@ KerfRefusal kerf_features_diagnose_perf(int errno_value, bool includes_kernel)
 	case ENOENT:
 	case ENODEV:
 	case EOPNOTSUPP:
-		return (KerfRefusal){ "this machine does not offer the event",
+		return (KerfRefusal){ "the kernel offers no such counter here",
 				      "in a virtual machine, turn on its virtual PMU" };
 	case EMFILE:
 		return (KerfRefusal){ "too many files are open", "raise ulimit -n" };
