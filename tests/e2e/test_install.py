@@ -1,0 +1,102 @@
+"""Kerf, installed from a clone of a git URL, works with the checkout and its build gone."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import rows_by_name, run
+
+# One worker runs them all, so that Kerf is built only once.
+pytestmark = pytest.mark.xdist_group("install")
+
+PREFIXES = {"deb": "extracted/usr", "cmake": "a prefix with spaces", "moved": "moved"}
+
+
+def publish_work_tree(repository):
+    """Commits the work tree's files, less those that git ignores, to a new repository."""
+    listing = run(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+                  cwd=harness.ROOT).stdout
+    for name in listing.split("\0"):
+        if (harness.ROOT / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(harness.ROOT / name, repository / name)
+    for command in (["init"], ["add", "."], ["commit", "--message=Snapshot"]):
+        run(["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *command],
+            cwd=repository, env={"GIT_CONFIG_GLOBAL": "/dev/null"})
+
+
+@pytest.fixture(scope="module")
+def installed(cache):
+    """A directory that holds kerf.deb and each of PREFIXES."""
+    top = cache.directory / "installed"
+    top.mkdir()
+    with tempfile.TemporaryDirectory() as scratch:
+        origin, clone = Path(scratch, "origin"), Path(scratch, "a clone")
+        publish_work_tree(origin)
+        run(["git", "clone", origin.as_uri(), clone])
+        run([clone / "dev", "package"], cwd="/", timeout=1200)
+        [package] = clone.glob("build/kerf_*.deb")
+        shutil.copy(package, top / "kerf.deb")
+        for prefix in (PREFIXES["cmake"], "before moving"):
+            run(["cmake", "--install", clone / "build/package", "--prefix", top / prefix])
+    (top / "before moving").rename(top / PREFIXES["moved"])
+    run(["dpkg-deb", "--extract", top / "kerf.deb", top / "extracted"])
+    return top
+
+
+@pytest.fixture(params=PREFIXES)
+def prefix(request, installed):
+    return installed / PREFIXES[request.param]
+
+
+@pytest.fixture
+def installed_kerf(prefix, user_kerf):
+    return harness.Kerf(prefix / "bin/kerf", user_kerf.cwd, as_nobody=user_kerf.as_nobody)
+
+
+def test_it_finds_its_own_runtime(installed_kerf, prefix):
+    runtime = rows_by_name(installed_kerf.json("doctor"), "checks")["runtime"]
+    assert runtime["available"]
+    assert Path(runtime["detail"]).is_relative_to(prefix.resolve())
+
+
+def test_it_records_and_reports(installed_kerf, build):
+    program = build(harness.ROOT / "examples/sqlite_queries.c", "-O2", "-l:libsqlite3.a", "-lm")
+    recorded = installed_kerf("record", "-o", "run.kerf", "--trace", "sqlite3_open", "--",
+                              program, "0.01")
+    assert recorded.stdout == run([program, "0.01"]).stdout
+    calls = rows_by_name(installed_kerf.json("report", "run.kerf"), "calls")
+    assert calls["sqlite3_open"]["calls"] == 1
+
+
+def test_it_comes_with_its_manual_and_completion(installed_kerf, prefix):
+    page = run(["man", "--manpath", prefix / "share/man", "kerf", "doctor"]).stdout
+    assert "kerf doctor [OPTION...]" in page
+    assert (prefix / "share/doc/kerf/docs/install.md").is_file()
+    for shell, path in [("bash", "bash-completion/completions/kerf"),
+                        ("zsh", "zsh/vendor-completions/_kerf")]:
+        assert (prefix / "share" / path).read_text() == installed_kerf("completion", shell).stdout
+
+
+def test_the_package_depends_on_every_library_that_it_links(installed):
+    field = run(["dpkg-deb", "--field", installed / "kerf.deb", "Depends"]).stdout
+    depends = {entry.split()[0] for entry in re.split(r"[,|]", field)}
+    dynamic = run(["readelf", "--dynamic", installed / "extracted/usr/bin/kerf"]).stdout
+    libraries = re.findall(r"\(NEEDED\).*\[(.+)\]", dynamic)
+    assert "libc.so.6" in libraries
+    for library in libraries:
+        owners = run(["dpkg-query", "--search", f"*/{library}"]).stdout
+        assert depends & set(re.findall(r"^[^:]+", owners, re.MULTILINE)), library
+
+
+def test_the_package_is_laid_out_as_debian_expects(installed):
+    listing = run(["dpkg-deb", "--contents", installed / "kerf.deb"]).stdout
+    entries = [line.split() for line in listing.splitlines()]
+    assert {owner for _, owner, *_ in entries} == {"root/root"}
+    assert {mode for mode, *_ in entries} <= {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--",
+                                              "lrwxrwxrwx"}
+    assert "./usr/share/man/man1/kerf.1.gz" in listing
