@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* Whether @c is a control character, or a mark that reorders or breaks a line. */
+gboolean kerf_text_is_control(gunichar c);
+
 /*
  * Returns @text as one line of valid UTF-8 that cannot steer a terminal: control characters,
  * invalid bytes and marks that reorder text become escapes such as \n, \x1b and \u202e.
