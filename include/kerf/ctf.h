@@ -7,7 +7,8 @@
  *
  * A call that fails returns NULL or -1 and changes nothing; kerf_ctf_error() says why. A call
  * that is handed such a NULL for a trace, a class or a type fails too and keeps the first
- * message, so calls may be nested and checked once.
+ * message, so calls may be nested and checked once. In an option struct, though, NULL means the
+ * default.
  */
 #ifndef KERF_CTF_H
 #define KERF_CTF_H

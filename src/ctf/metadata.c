@@ -1,0 +1,43 @@
+/* Replaces a trace's metadata file so that a reader always finds a whole one. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "ctf/error.h"
+#include "ctf/tsdl.h"
+
+/* Babeltrace takes any other file in the directory for a stream, unless it is hidden. */
+#define TEMPORARY_NAME ".metadata.tmp"
+
+/* Sets errno on failure. */
+static bool write_temporary(const kerf_ctf_trace *trace)
+{
+	int fd = openat(trace->dir_fd, TEMPORARY_NAME,
+			O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+
+	if (fd < 0)
+		return false;
+
+	FILE *out = fdopen(fd, "w");
+
+	if (!out) {
+		close(fd);
+		return false;
+	}
+	kerf_ctf_write_tsdl(out, trace);
+
+	bool written = !ferror(out);
+
+	return fclose(out) == 0 && written;
+}
+
+int kerf_ctf_trace_write_metadata(kerf_ctf_trace *trace)
+{
+	if (!kerf_ctf_exists(trace))
+		return -1;
+	if (write_temporary(trace) &&
+	    renameat(trace->dir_fd, TEMPORARY_NAME, trace->dir_fd, "metadata") == 0)
+		return 0;
+	kerf_ctf_fail("cannot write %s/metadata: %m", trace->dir);
+	unlinkat(trace->dir_fd, TEMPORARY_NAME, 0);
+	return -1;
+}
