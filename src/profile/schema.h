@@ -2,9 +2,9 @@
  * What a table's columns mean, and hints on showing them, so that renderers know no feature.
  *
  *   static const KerfColumn columns[] = {
- *           { "name", KERF_STRING, .key = true, .heading = "function" },
- *           { "module", KERF_STRING, .key = true, .show = KERF_SHOW_WHERE_MODULE },
- *           { "total_ns", KERF_INTEGER, .unit = "ns", .better = KERF_LOWER, .heading = "total" },
+ *           { "name", .type = KERF_STRING, .key = true, .heading = "function" },
+ *           { "module", .type = KERF_STRING, .show = KERF_SHOW_WHERE_MODULE },
+ *           { "total_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER },
  *   };
  *   static const KerfSchema schema = { "calls", KERF_COLUMNS(columns), .title = "Traced calls" };
  */

@@ -1,0 +1,150 @@
+#include "profile/table.h"
+
+/* A KerfValue without its padding. */
+typedef struct __attribute__((packed)) {
+	uint64_t bits;
+	uint8_t kind;
+} Cell;
+
+struct KerfTable {
+	KerfSchema schema;
+	GArray *rows; /* each element is schema.n_columns cells */
+	GStringChunk *strings;
+};
+
+static const char *keep(KerfTable *table, const char *text)
+{
+	return text ? g_string_chunk_insert_const(table->strings, text) : NULL;
+}
+
+static Cell *get_row(const KerfTable *table, size_t row)
+{
+	return (Cell *)table->rows->data + row * table->schema.n_columns;
+}
+
+static KerfValue unpack(Cell cell)
+{
+	return (KerfValue){ .kind = cell.kind, .uint = cell.bits };
+}
+
+KerfTable *kerf_table_new(const KerfSchema *schema)
+{
+	g_assert(schema->n_columns > 0);
+
+	KerfTable *table = g_new(KerfTable, 1);
+	KerfColumn *columns = g_memdup2(schema->columns, schema->n_columns * sizeof(*columns));
+
+	table->rows = g_array_new(FALSE, FALSE, schema->n_columns * sizeof(Cell));
+	table->strings = g_string_chunk_new(4096);
+	for (size_t i = 0; i < schema->n_columns; i++) {
+		columns[i].name = keep(table, columns[i].name);
+		columns[i].unit = keep(table, columns[i].unit);
+		columns[i].heading = keep(table, columns[i].heading);
+	}
+	table->schema = *schema;
+	table->schema.name = keep(table, schema->name);
+	table->schema.title = keep(table, schema->title);
+	table->schema.columns = columns;
+	return table;
+}
+
+void kerf_table_free(KerfTable *table)
+{
+	if (!table)
+		return;
+	g_free((KerfColumn *)table->schema.columns);
+	g_array_unref(table->rows);
+	g_string_chunk_free(table->strings);
+	g_free(table);
+}
+
+const KerfSchema *kerf_table_get_schema(const KerfTable *table)
+{
+	return &table->schema;
+}
+
+size_t kerf_table_count_rows(const KerfTable *table)
+{
+	return table->rows->len;
+}
+
+int kerf_table_find_column(const KerfTable *table, const char *name)
+{
+	for (size_t i = 0; i < table->schema.n_columns; i++) {
+		if (g_str_equal(table->schema.columns[i].name, name))
+			return (int)i;
+	}
+	return -1;
+}
+
+bool kerf_type_accepts(KerfType type, KerfValue value)
+{
+	switch (value.kind) {
+	case KERF_VALUE_BOOL:
+		return type == KERF_BOOLEAN;
+	case KERF_VALUE_UINT:
+	case KERF_VALUE_NEGATIVE:
+		return type == KERF_INTEGER || type == KERF_NUMBER;
+	case KERF_VALUE_REAL:
+		return type == KERF_NUMBER;
+	case KERF_VALUE_STRING:
+		return type == KERF_STRING;
+	default:
+		return true;
+	}
+}
+
+void kerf_table_add_row(KerfTable *table, const KerfValue *values, size_t count)
+{
+	const KerfSchema *schema = &table->schema;
+
+	g_assert_cmpuint(count, ==, schema->n_columns);
+	g_array_set_size(table->rows, table->rows->len + 1);
+
+	Cell *cells = get_row(table, table->rows->len - 1);
+
+	for (size_t i = 0; i < count; i++) {
+		KerfValue value = values[i];
+
+		if (!kerf_type_accepts(schema->columns[i].type, value))
+			g_error("wrong type for %s.%s", schema->name, schema->columns[i].name);
+		if (value.kind == KERF_VALUE_STRING)
+			value.string = keep(table, value.string);
+		cells[i] = (Cell){ value.uint, value.kind };
+	}
+}
+
+KerfValue kerf_table_get(const KerfTable *table, size_t row, size_t column)
+{
+	g_assert(row < table->rows->len && column < table->schema.n_columns);
+	return unpack(get_row(table, row)[column]);
+}
+
+typedef struct {
+	int column;
+	KerfOrder order;
+} SortKey;
+
+static int compare_rows(const void *row_a, const void *row_b, void *data)
+{
+	const SortKey *key = data;
+	KerfValue a = unpack(((const Cell *)row_a)[key->column]);
+	KerfValue b = unpack(((const Cell *)row_b)[key->column]);
+
+	if (a.kind == KERF_VALUE_NULL || b.kind == KERF_VALUE_NULL)
+		return (a.kind == KERF_VALUE_NULL) - (b.kind == KERF_VALUE_NULL);
+	return key->order == KERF_DESCENDING ? kerf_value_compare(b, a) : kerf_value_compare(a, b);
+}
+
+void kerf_table_sort(KerfTable *table, const char *column, KerfOrder order)
+{
+	SortKey key = { kerf_table_find_column(table, column), order };
+
+	g_assert(key.column >= 0);
+	g_array_sort_with_data(table->rows, compare_rows, &key);
+}
+
+void kerf_table_set_on_request(KerfTable *table, bool on_request)
+{
+	table->schema.on_request = on_request;
+}
