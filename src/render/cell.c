@@ -1,0 +1,114 @@
+#include "render/cell.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+typedef struct {
+	const char *unit;
+	const char *suffix; /* of a column's name; needless once the cells show the unit */
+	KerfFormatted (*format)(double);
+} ShownUnit;
+
+static const ShownUnit shown_units[] = {
+	{ "ns", "_ns", kerf_format_duration },
+	{ "bytes", "_bytes", kerf_format_bytes },
+	{ "%", "_pct", kerf_format_percent },
+};
+
+static const ShownUnit *find_unit(const KerfColumn *column)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(shown_units); i++) {
+		if (g_strcmp0(column->unit, shown_units[i].unit) == 0)
+			return &shown_units[i];
+	}
+	return NULL;
+}
+
+char *kerf_cell_heading(const KerfColumn *column)
+{
+	if (column->heading)
+		return kerf_text_sanitize(column->heading);
+
+	const ShownUnit *unit = find_unit(column);
+	char *heading = kerf_text_sanitize(column->name);
+
+	if (unit && column->show != KERF_SHOW_BARE && g_str_has_suffix(heading, unit->suffix))
+		heading[strlen(heading) - strlen(unit->suffix)] = '\0';
+	return g_strdelimit(heading, "_", ' ');
+}
+
+static char *bare_number(const KerfColumn *column, KerfValue value)
+{
+	char buffer[KERF_VALUE_TEXT_SIZE];
+	double number = kerf_value_to_double(value);
+
+	if (g_strcmp0(column->unit, "%") == 0) {
+		KerfFormatted percent = kerf_format_percent(number);
+
+		return g_strndup(percent.text, strlen(percent.text) - 1);
+	}
+	if (value.kind == KERF_VALUE_REAL)
+		return g_strdup(kerf_format_number(number).text);
+	return g_strdup(kerf_value_to_text(value, buffer));
+}
+
+char *kerf_cell_text(const KerfColumn *column, KerfValue value)
+{
+	const ShownUnit *unit = find_unit(column);
+
+	if (value.kind == KERF_VALUE_NULL)
+		return g_strdup(column->type == KERF_STRING ? "" : "-");
+	if (value.kind == KERF_VALUE_STRING)
+		return kerf_text_sanitize(value.string);
+	if (value.kind == KERF_VALUE_BOOL)
+		return g_strdup(value.uint ? "yes" : "no");
+	if (column->show == KERF_SHOW_BARE)
+		return bare_number(column, value);
+	if (unit)
+		return g_strdup(unit->format(kerf_value_to_double(value)).text);
+	if (value.kind == KERF_VALUE_REAL)
+		return g_strdup(kerf_format_number(value.real).text);
+	if (value.kind == KERF_VALUE_NEGATIVE)
+		return g_strconcat("-", kerf_format_count(-value.uint).text, NULL);
+	return g_strdup(kerf_format_count(value.uint).text);
+}
+
+static GString *shortest_path(const char *path, const char *cwd)
+{
+	if (!g_path_is_absolute(path))
+		return g_string_new(path);
+
+	g_autofree char *dir =
+		g_str_has_suffix(cwd, "/") ? g_strdup(cwd) : g_strconcat(cwd, "/", NULL);
+	GString *result = g_string_new(NULL);
+	size_t shared = 0;
+
+	for (size_t i = 0; dir[i] && dir[i] == path[i]; i++) {
+		if (dir[i] == '/')
+			shared = i + 1;
+	}
+	for (const char *c = dir + shared; *c; c++)
+		g_string_append(result, *c == '/' ? "../" : "");
+	g_string_append(result, path + shared);
+	/* With only the root in common, the absolute path is the clearer one. */
+	if (shared <= 1 || result->len >= strlen(path))
+		g_string_assign(result, path);
+	return result;
+}
+
+static bool has_text(KerfValue value)
+{
+	return value.kind == KERF_VALUE_STRING && value.string[0];
+}
+
+char *kerf_cell_where(KerfValue file, KerfValue line, KerfValue module, const char *cwd)
+{
+	if (!has_text(file) && !has_text(module))
+		return g_strdup("");
+
+	g_autoptr(GString) where = shortest_path(has_text(file) ? file.string : module.string, cwd);
+
+	if (has_text(file) && line.kind == KERF_VALUE_UINT && line.uint)
+		g_string_append_printf(where, ":%" G_GUINT64_FORMAT, line.uint);
+	return kerf_text_sanitize(where->str);
+}
