@@ -144,13 +144,16 @@ const kerf_ctf_type *kerf_ctf_struct(kerf_ctf_trace *trace, const struct kerf_ct
 const kerf_ctf_type *kerf_ctf_array(kerf_ctf_trace *trace, const kerf_ctf_type *element,
 				    uint32_t length);
 
-/* @length_field names an earlier unsigned integer in a struct that encloses the sequence. */
+/*
+ * A sequence or a variant is a field of a struct, and depends on an earlier field of that same
+ * struct; to nest one, nest the struct. @length_field is an unsigned integer.
+ */
 const kerf_ctf_type *kerf_ctf_sequence(kerf_ctf_trace *trace, const kerf_ctf_type *element,
 				       const char *length_field);
 
 /*
- * @tag_field names an earlier enum in a struct that encloses the variant; its labels are the names
- * of @choices. Those start with a letter and are not keywords of CTF's metadata language.
+ * @tag_field is an enum whose labels do not overlap and are the names of @choices. Those start with
+ * a letter and are not keywords of CTF's metadata language.
  */
 const kerf_ctf_type *kerf_ctf_variant(kerf_ctf_trace *trace, const char *tag_field,
 				      const struct kerf_ctf_field *choices, size_t count);

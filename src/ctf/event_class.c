@@ -58,7 +58,7 @@ kerf_ctf_event_class *kerf_ctf_event_class_new(kerf_ctf_stream_class *stream_cla
 		.payload = count ? kerf_ctf_struct(trace, payload, count) : NULL,
 	};
 
-	if (!draft.name || (count && !kerf_ctf_check_scope(trace, name, draft.payload)))
+	if (!draft.name || (count && !draft.payload))
 		return NULL;
 
 	kerf_ctf_event_class *event_class = kerf_ctf_copy(trace, &draft, sizeof(draft));

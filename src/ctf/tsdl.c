@@ -190,7 +190,8 @@ static void write_clock(FILE *out, const kerf_ctf_clock *clock)
 		write_uuid_entry(out, options->uuid);
 	fprintf(out, "\tfreq = %" PRIu64 ";\n", options->frequency);
 	fprintf(out, "\tprecision = %" PRIu64 ";\n", options->precision);
-	fprintf(out, "\toffset_s = %" PRId64 ";\n", options->offset_seconds);
+	/* Babeltrace 1.5 refuses a minus sign here, but both versions read two's complement. */
+	fprintf(out, "\toffset_s = %" PRIu64 ";\n", (uint64_t)options->offset_seconds);
 	fprintf(out, "\toffset = %" PRIu64 ";\n", options->offset_cycles);
 	fprintf(out, "\tabsolute = %s;\n};\n", options->absolute ? "true" : "false");
 }

@@ -17,6 +17,13 @@ bool kerf_ctf_check_type(const kerf_ctf_trace *trace, const kerf_ctf_type *type)
 	return type->trace == trace || kerf_ctf_fail("a type belongs to another trace");
 }
 
+bool kerf_ctf_check_scope(const kerf_ctf_trace *trace, const char *what, const kerf_ctf_type *type)
+{
+	if (!kerf_ctf_check_type(trace, type))
+		return false;
+	return type->kind == KERF_CTF_STRUCT || kerf_ctf_fail("%s: it must be a struct", what);
+}
+
 static const kerf_ctf_type *add_type(kerf_ctf_trace *trace, kerf_ctf_type type)
 {
 	if (!kerf_ctf_exists(trace))
@@ -159,8 +166,8 @@ const kerf_ctf_type *kerf_ctf_enum(kerf_ctf_trace *trace, const kerf_ctf_type *c
 						.count = count });
 }
 
-static bool check_field(const kerf_ctf_trace *trace, const struct kerf_ctf_field *fields,
-			size_t index)
+static bool check_field(const kerf_ctf_trace *trace, enum kerf_ctf_kind parent,
+			const struct kerf_ctf_field *fields, size_t index)
 {
 	const struct kerf_ctf_field *field = &fields[index];
 
@@ -171,7 +178,8 @@ static bool check_field(const kerf_ctf_trace *trace, const struct kerf_ctf_field
 		if (strcmp(fields[i].name, field->name) == 0)
 			return kerf_ctf_fail("two fields are named \"%s\"", field->name);
 	}
-	return true;
+	return parent == KERF_CTF_STRUCT ? kerf_ctf_check_reference(fields, index)
+					 : kerf_ctf_check_self_contained(field->type);
 }
 
 static const kerf_ctf_type *add_with_fields(kerf_ctf_trace *trace, kerf_ctf_type type,
@@ -185,7 +193,7 @@ static const kerf_ctf_type *add_with_fields(kerf_ctf_trace *trace, kerf_ctf_type
 	if (!copies)
 		return NULL;
 	for (size_t i = 0; i < count; i++) {
-		if (!check_field(trace, fields, i) ||
+		if (!check_field(trace, type.kind, fields, i) ||
 		    !(copies[i].name = kerf_ctf_copy_string(trace, fields[i].name)))
 			return NULL;
 		if (fields[i].type->depth >= type.depth)
@@ -233,7 +241,7 @@ const kerf_ctf_type *kerf_ctf_variant(kerf_ctf_trace *trace, const char *tag_fie
 const kerf_ctf_type *kerf_ctf_array(kerf_ctf_trace *trace, const kerf_ctf_type *element,
 				    uint32_t length)
 {
-	if (!kerf_ctf_check_type(trace, element))
+	if (!kerf_ctf_check_type(trace, element) || !kerf_ctf_check_self_contained(element))
 		return NULL;
 	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_ARRAY,
 						.depth = element->depth + 1,
@@ -244,7 +252,7 @@ const kerf_ctf_type *kerf_ctf_array(kerf_ctf_trace *trace, const kerf_ctf_type *
 const kerf_ctf_type *kerf_ctf_sequence(kerf_ctf_trace *trace, const kerf_ctf_type *element,
 				       const char *length_field)
 {
-	if (!kerf_ctf_check_type(trace, element) ||
+	if (!kerf_ctf_check_type(trace, element) || !kerf_ctf_check_self_contained(element) ||
 	    !kerf_ctf_check_field_name("length field", length_field))
 		return NULL;
 	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_SEQUENCE,

@@ -9,8 +9,11 @@ bool kerf_ctf_check_type(const kerf_ctf_trace *trace, const kerf_ctf_type *type)
 /* Whether @clock exists and was made from @trace. */
 bool kerf_ctf_check_clock(const kerf_ctf_trace *trace, const kerf_ctf_clock *clock);
 
-/*
- * Whether @type can be a header, context or payload: a struct in which every sequence finds its
- * length and every variant its tag. @what names the scope in errors.
- */
+/* Whether @type can be a header, context or payload. @what names which, in errors. */
 bool kerf_ctf_check_scope(const kerf_ctf_trace *trace, const char *what, const kerf_ctf_type *type);
+
+/* Whether a struct's field @index, if it is a sequence or variant, finds its length or tag. */
+bool kerf_ctf_check_reference(const struct kerf_ctf_field *fields, size_t index);
+
+/* Whether @type can stand outside a struct, where there is no length or tag to find. */
+bool kerf_ctf_check_self_contained(const kerf_ctf_type *type);

@@ -1,15 +1,11 @@
-/* Resolves lengths and tags as a reader will, so that a bad one is an error here and not there. */
+/*
+ * Resolves lengths and tags as a reader will, so that a bad one is an error here and not there.
+ * CTF also allows a field of an outer struct, but Babeltrace 1.5 fails or crashes on that.
+ */
 #include <string.h>
 
 #include "ctf/error.h"
 #include "ctf/type.h"
-
-/* The fields that a reader has passed, in one of the structs around the type being checked. */
-struct visible {
-	const struct visible *outer;
-	const struct kerf_ctf_field *fields;
-	size_t count;
-};
 
 static const kerf_ctf_type *find_field(const struct kerf_ctf_field *fields, size_t count,
 				       const char *name)
@@ -19,15 +15,6 @@ static const kerf_ctf_type *find_field(const struct kerf_ctf_field *fields, size
 			return fields[i].type;
 	}
 	return NULL;
-}
-
-static const kerf_ctf_type *resolve(const struct visible *visible, const char *name)
-{
-	const kerf_ctf_type *type = NULL;
-
-	for (; visible && !type; visible = visible->outer)
-		type = find_field(visible->fields, visible->count, name);
-	return type;
 }
 
 static bool has_label(const kerf_ctf_type *tag, const char *name)
@@ -72,41 +59,30 @@ static bool check_tag(const char *what, const kerf_ctf_type *variant, const kerf
 	return true;
 }
 
-static bool check_length(const char *what, const kerf_ctf_type *sequence,
-			 const kerf_ctf_type *length)
+bool kerf_ctf_check_reference(const struct kerf_ctf_field *fields, size_t index)
 {
-	if (!length || length->kind != KERF_CTF_INTEGER || length->is_signed)
+	const struct kerf_ctf_field *field = &fields[index];
+
+	if (!field->type->reference)
+		return true;
+
+	const kerf_ctf_type *target = find_field(fields, index, field->type->reference);
+
+	if (field->type->kind == KERF_CTF_VARIANT)
+		return check_tag(field->name, field->type, target);
+	if (!target || target->kind != KERF_CTF_INTEGER || target->is_signed)
 		return kerf_ctf_fail(
-			"%s: a sequence needs an earlier unsigned integer field \"%s\"", what,
-			sequence->reference);
+			"%s: a sequence needs an earlier unsigned integer field \"%s\"",
+			field->name, field->type->reference);
 	return true;
 }
 
-static bool check(const char *what, const kerf_ctf_type *type, const struct visible *visible)
+bool kerf_ctf_check_self_contained(const kerf_ctf_type *type)
 {
-	if (type->kind == KERF_CTF_SEQUENCE &&
-	    !check_length(what, type, resolve(visible, type->reference)))
-		return false;
-	if (type->kind == KERF_CTF_VARIANT &&
-	    !check_tag(what, type, resolve(visible, type->reference)))
-		return false;
-	if (type->element)
-		return check(what, type->element, visible);
-	for (size_t i = 0; i < type->count; i++) {
-		struct visible earlier = { visible, type->fields, i };
-
-		if (!check(what, type->fields[i].type,
-			   type->kind == KERF_CTF_STRUCT ? &earlier : visible))
-			return false;
-	}
+	if (type->reference)
+		return kerf_ctf_fail(
+			"a sequence or variant cannot be an element or a choice; put it "
+			"in a struct with its field \"%s\"",
+			type->reference);
 	return true;
-}
-
-bool kerf_ctf_check_scope(const kerf_ctf_trace *trace, const char *what, const kerf_ctf_type *type)
-{
-	if (!kerf_ctf_check_type(trace, type))
-		return false;
-	if (type->kind != KERF_CTF_STRUCT)
-		return kerf_ctf_fail("%s: it must be a struct", what);
-	return check(what, type, NULL);
 }
