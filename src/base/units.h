@@ -15,7 +15,7 @@ typedef struct {
 	char text[32];
 } KerfFormatted;
 
-/* Three significant digits: "850 ns", "12.3 µs", "4.21 s", "2.50 h". */
+/* Three significant digits: "850 ns", "12.3 µs", "4.21 s", "24.0 h". */
 KerfFormatted kerf_format_duration(double ns);
 
 /* "512 B", "1.50 KiB", "120 MiB". */
