@@ -32,9 +32,10 @@ void kerf_profile_free(KerfProfile *profile)
 /* The arguments may include the old text. */
 G_GNUC_PRINTF(2, 0) static void replace(char **text, const char *format, va_list args)
 {
-	g_autofree char *old = *text;
+	char *old = *text;
 
 	*text = g_strdup_vprintf(format, args);
+	g_free(old);
 }
 
 void kerf_profile_set_headline(KerfProfile *profile, const char *format, ...)
