@@ -8,11 +8,9 @@ typedef struct KerfDwarf KerfDwarf;
 
 /* One name of a function. */
 typedef struct {
-	const char *name; /* mangled, without a version */
 	uint64_t address, size;
-	bool is_exported;
-	bool is_old_version; /* kept only for programs linked long ago */
-	bool is_weak;
+	const char *name; /* mangled, without a version */
+	unsigned rank;    /* among its aliases; lower is better */
 	bool is_ifunc;
 	bool is_label; /* it has no type, so it may be a mere place inside a function */
 } KerfSymbol;

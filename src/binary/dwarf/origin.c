@@ -17,13 +17,36 @@ const char *kerf_origin_get_linkage_name(Dwarf_Die *die)
 	return name && *name ? name : NULL;
 }
 
+/* GCC gives a lambda no position, so take a parameter's, or else that of what encloses it. */
+static Dwarf_Die find_positioned(KerfBinary *binary, Dwarf_Die *die)
+{
+	if (dwarf_hasattr_integrate(die, DW_AT_decl_line) ||
+	    !g_str_has_prefix(dwarf_diename(die) ?: "", "operator()"))
+		return *die;
+
+	Dwarf_Die origin = kerf_die_follow(die, DW_AT_abstract_origin), child;
+	Dwarf_Die scope = kerf_die_follow(&origin, DW_AT_specification);
+
+	for (KERF_EACH_CHILD(child, &origin)) {
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+		    dwarf_hasattr(&child, DW_AT_decl_line))
+			return child;
+	}
+	for (int i = 0; i < MAX_SCOPES && !dwarf_hasattr_integrate(&scope, DW_AT_decl_line); i++) {
+		if (!kerf_scopes_find_parent(binary, &scope, &scope))
+			break;
+	}
+	return scope;
+}
+
 const char *kerf_origin_get_definition(KerfBinary *binary, Dwarf_Die *die, unsigned *line)
 {
+	Dwarf_Die positioned = find_positioned(binary, die);
 	Dwarf_Attribute file;
 
-	*line = kerf_die_get_number(die, DW_AT_decl_line);
-	return kerf_lines_get_attribute_file(binary,
-					     dwarf_attr_integrate(die, DW_AT_decl_file, &file));
+	*line = kerf_die_get_number(&positioned, DW_AT_decl_line);
+	return kerf_lines_get_attribute_file(
+		binary, dwarf_attr_integrate(&positioned, DW_AT_decl_file, &file));
 }
 
 static const char *name_function_at(KerfBinary *binary, uint64_t address)

@@ -1,6 +1,7 @@
 #include "binary/elf/symbols.h"
 
 #include "binary/elf/debug_file.h"
+#include "binary/names/demangle.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -147,6 +148,29 @@ static bool is_from_fortran(const char *name)
 	return strncmp(name, "_gfortran_", strlen("_gfortran_")) == 0 || !strcmp(name, "MAIN__");
 }
 
+/* Libraries make the public name a weak alias, so underscores weigh more than binding. */
+static unsigned rank_alias(const char *name, const Elf64_Sym *entry, bool is_exported,
+			   bool is_old_version)
+{
+	size_t underscores = kerf_symbol_is_mangled(name) ? 0 : strspn(name, "_");
+	const bool worst_first[] = {
+		!is_function(entry),
+		!is_exported,
+		is_old_version,
+		ELF64_ST_TYPE(entry->st_info) != STT_GNU_IFUNC,
+		g_str_has_prefix(name, "__GI_"),
+		underscores > 1,
+		underscores > 0,
+		ELF64_ST_BIND(entry->st_info) == STB_LOCAL,
+		ELF64_ST_BIND(entry->st_info) == STB_WEAK,
+	};
+	unsigned rank = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(worst_first); i++)
+		rank = rank << 1 | worst_first[i];
+	return rank;
+}
+
 static void add_symbols(KerfBinary *binary, Elf *elf, const KerfSymbolTable *table, bool is_dynamic)
 {
 	const char *name;
@@ -162,16 +186,14 @@ static void add_symbols(KerfBinary *binary, Elf *elf, const KerfSymbolTable *tab
 			continue;
 
 		const char *version = strchr(name, '@');
+		bool is_old = version ? version[1] != '@' : has_hidden_version(table, i);
 		KerfSymbol symbol = {
 			.name = version ? g_string_chunk_insert_len(binary->strings, name,
 								    version - name)
 					: name,
 			.address = entry.st_value,
 			.size = MIN(entry.st_size, binary->info.code_end - entry.st_value),
-			.is_exported = is_dynamic,
-			.is_old_version =
-				version ? version[1] != '@' : has_hidden_version(table, i),
-			.is_weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK,
+			.rank = rank_alias(name, &entry, is_dynamic, is_old),
 			.is_ifunc = ELF64_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 			.is_label = !is_function(&entry),
 		};
@@ -180,25 +202,20 @@ static void add_symbols(KerfBinary *binary, Elf *elf, const KerfSymbolTable *tab
 	}
 }
 
-/* Lower is better. Libraries make the public name a weak alias, so underscores weigh more. */
-static unsigned rank_alias(const KerfSymbol *symbol)
-{
-	const char *name = symbol->name;
-	bool is_mangled = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-	unsigned underscores = is_mangled ? 0 : MIN(strspn(name, "_"), 3);
-
-	return symbol->is_label << 7 | !symbol->is_exported << 6 | symbol->is_old_version << 5 |
-	       g_str_has_prefix(name, "__GI_") << 4 | underscores << 1 | symbol->is_weak;
-}
-
 static int compare_symbols(const void *left, const void *right)
 {
 	const KerfSymbol *a = left, *b = right;
 
-	return kerf_compare_addresses(a->address, b->address)
-		       ?: kerf_compare_addresses(rank_alias(a), rank_alias(b))
-		       ?: kerf_compare_addresses(strlen(a->name), strlen(b->name))
-			  ?: strcmp(a->name, b->name);
+	if (a->address != b->address)
+		return kerf_compare_addresses(a->address, b->address);
+	if (a->rank != b->rank)
+		return a->rank - b->rank;
+
+	size_t a_length = strlen(a->name), b_length = strlen(b->name);
+
+	if (a_length != b_length)
+		return a_length < b_length ? -1 : 1;
+	return strcmp(a->name, b->name);
 }
 
 const GArray *kerf_symbols_get(KerfBinary *binary)
