@@ -17,11 +17,10 @@ const char *kerf_origin_get_linkage_name(Dwarf_Die *die)
 	return name && *name ? name : NULL;
 }
 
-/* GCC gives a lambda no position, so take a parameter's, or else that of what encloses it. */
+/* GCC gives lambdas and OpenMP regions no position. Take a parameter's, or else their scope's. */
 static Dwarf_Die find_positioned(KerfBinary *binary, Dwarf_Die *die)
 {
-	if (dwarf_hasattr_integrate(die, DW_AT_decl_line) ||
-	    !g_str_has_prefix(dwarf_diename(die) ?: "", "operator()"))
+	if (dwarf_hasattr_integrate(die, DW_AT_decl_line))
 		return *die;
 
 	Dwarf_Die origin = kerf_die_follow(die, DW_AT_abstract_origin), child;
@@ -159,8 +158,10 @@ static const char *make_name(KerfBinary *binary, KerfUnit *unit, Dwarf_Die *die,
 	const char *known;
 
 	if (language == KERF_LANGUAGE_FORTRAN) {
-		if (!symbol || !kerf_symbol_find_module_procedure(symbol))
-			symbol = own ?: symbol;
+		/* The symbols of external procedures and of the main program end in "_". */
+		if (own && (!symbol || (g_str_has_suffix(symbol, "_") &&
+					!kerf_symbol_find_module_procedure(symbol))))
+			symbol = own;
 	} else if (language == KERF_LANGUAGE_C) {
 		symbol = symbol ?: own;
 		if (symbol && *symbol == '_' && (known = find_public_name(binary, symbol)))

@@ -183,6 +183,27 @@ static void describes_rust(void **state G_GNUC_UNUSED)
 	assert_has_frames(binary, "*", "a::cube@a.rs:1 < a::main::");
 }
 
+static void describes_fortran(void **state G_GNUC_UNUSED)
+{
+	g_autoptr(KerfBinary) binary = build("gfortran -g -O3 -fopenmp", "a.f90",
+					     "module solver\n"
+					     "  integer, volatile :: sink\n"
+					     "contains\n"
+					     "  subroutine relax; sink = 1; end subroutine\n"
+					     "end module\n"
+					     "subroutine smooth; use solver; call relax; end\n"
+					     "program heat\n"
+					     "  call smooth\n"
+					     "  !$omp parallel\n"
+					     "  call smooth\n"
+					     "  !$omp end parallel\n"
+					     "end program\n");
+
+	assert_has_frames(binary, "heat._omp_fn.0",
+			  "solver::relax@a.f90:4 < smooth@a.f90:6 < heat._omp_fn.0@a.f90:7");
+	assert_has_frames(binary, "*", "solver::relax@a.f90:4 < smooth@a.f90:6 < heat@a.f90:7");
+}
+
 static void ignores_discarded_functions(void **state G_GNUC_UNUSED)
 {
 	g_autoptr(GString) source = g_string_new("volatile int sink; void dead(void) {\n");
@@ -240,6 +261,7 @@ int main(void)
 		cmocka_unit_test(describes_split_dwarf),
 		cmocka_unit_test(describes_dwarf_shared_by_dwz),
 		cmocka_unit_test(describes_rust),
+		cmocka_unit_test(describes_fortran),
 		cmocka_unit_test(ignores_discarded_functions),
 		cmocka_unit_test(counts_inlined_copies),
 		cmocka_unit_test(normalises_paths),
