@@ -4,7 +4,7 @@ typedef struct {
 	Elf *elf;
 	unsigned version, offset_size;
 	unsigned instruction_size;
-	int line_base;
+	int8_t line_base;
 	unsigned line_range, opcode_base;
 	const uint8_t *operand_counts;
 	KerfCursor tables, program;
