@@ -26,7 +26,7 @@ kerf_module(binary kerf_base PkgConfig::LIBDW ${IBERTY_LIBRARY})
 kerf_module(target kerf_binary kerf_arch kerf_profile)
 kerf_module(timeline kerf_recording)
 kerf_module(record kerf_target kerf_recording)
-kerf_module(analysis kerf_timeline kerf_profile kerf_stats)
+kerf_module(analysis kerf_timeline kerf_profile kerf_binary kerf_stats)
 kerf_module(render kerf_profile)
 kerf_module(exchange kerf_analysis)
 

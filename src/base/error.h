@@ -16,11 +16,12 @@
 
 typedef enum {
 	KERF_ERROR_FAILED,
-	KERF_ERROR_PROGRAM_MISSING,	 /* a shell would exit with 127 */
+	KERF_ERROR_PROGRAM_MISSING,      /* a shell would exit with 127 */
 	KERF_ERROR_PROGRAM_NOT_RUNNABLE, /* a shell would exit with 126 */
 } KerfErrorCode;
 
 GQuark kerf_error_quark(void);
 
 /* Sets @error to KERF_ERROR_FAILED and yields FALSE. */
-#define kerf_fail(error, ...) (g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED, __VA_ARGS__), FALSE)
+#define kerf_fail(error, ...)                                                                      \
+	(g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED, __VA_ARGS__), FALSE)

@@ -124,3 +124,10 @@ char *kerf_text_shorten(const char *text, size_t width)
 		return g_steal_pointer(&shortest);
 	return cut_middle(shortest, width);
 }
+
+char *kerf_text_quote(const char *word)
+{
+	static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=:,./@%";
+
+	return *word && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+}

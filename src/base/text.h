@@ -20,3 +20,6 @@ size_t kerf_text_width(const char *text);
  * innermost first, and then the middle.
  */
 char *kerf_text_shorten(const char *text, size_t width);
+
+/* @word as a shell would need it, quoted only if it has to be. */
+char *kerf_text_quote(const char *word);

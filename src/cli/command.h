@@ -15,6 +15,7 @@ enum {
 	KERF_EXIT_PROGRAM_MISSING = 127,
 };
 
+#define KERF_DEFAULT_RECORDING "run.kerf"
 #define KERF_UNLIMITED G_MAXUINT
 
 /* The words of a command line that are not options. */

@@ -67,9 +67,13 @@ bool kerf_result_check_options(GError **error)
 	return resolve_options(&render, error);
 }
 
-bool kerf_result_names_table(const char *name)
+bool kerf_result_may_show(const char *name)
 {
-	return chosen.tables && g_strv_contains(chosen.tables, name);
+	KerfRenderOptions render;
+
+	if (chosen.tables)
+		return g_strv_contains(chosen.tables, name);
+	return resolve_options(&render, NULL) && render.format == KERF_FORMAT_JSON;
 }
 
 bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error)

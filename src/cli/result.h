@@ -14,8 +14,8 @@ extern const KerfOptionGroup kerf_result_file_options;
 /* Fails if the options cannot work together. Call it before any long work. */
 bool kerf_result_check_options(GError **error);
 
-/* Whether --table named the table @name. */
-bool kerf_result_names_table(const char *name);
+/* Whether the result will hold the table @name, given that text shows it only on request. */
+bool kerf_result_may_show(const char *name);
 
 /* Renders @profile into the file that -o named, or else on @stream: stdout or stderr. */
 bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error);

@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "cli/nearest.h"
 
+extern const KerfCommand kerf_command_record;
+extern const KerfCommand kerf_command_report;
+extern const KerfCommand kerf_command_list;
 extern const KerfCommand kerf_command_doctor;
 extern const KerfCommand kerf_command_completion;
 extern const KerfCommand kerf_command_help;
@@ -10,6 +13,9 @@ extern const KerfCommand kerf_command_complete;
 extern const KerfCommand kerf_command_manual;
 
 const KerfCommand *const kerf_commands[] = {
+	&kerf_command_record,
+	&kerf_command_report,
+	&kerf_command_list,
 	&kerf_command_doctor,
 	&kerf_command_completion,
 	&kerf_command_help,

@@ -68,6 +68,19 @@ static void hook(struct module *module, const struct kerf_wire_reply *answer)
 		kerf_rt_space = reply.space;
 }
 
+static void set_program_path(struct kerf_wire_request *request)
+{
+	long length = kerf_rt_syscall(SYS_readlink, "/proc/self/exe", request->path, PATH_MAX - 1);
+
+	/* With no base, the loader was run as a command, and it is what the link names. */
+	if (length > 0 && getauxval(AT_BASE)) {
+		request->path[length] = '\0';
+		return;
+	}
+	request->path[0] = '\0';
+	kerf_rt_set_request_path(request, (const char *)getauxval(AT_EXECFN));
+}
+
 static bool ask_about(const struct link_map *map, const char *program_name,
 		      struct kerf_wire_reply *reply)
 {
@@ -83,11 +96,8 @@ static bool ask_about(const struct link_map *map, const char *program_name,
 	if (map->l_ld == _DYNAMIC) {
 		request->kind = KERF_REQUEST_RUNTIME;
 		request->address = (uintptr_t)kerf_arch_thunks;
-	} else if (program_name && getauxval(AT_BASE)) {
-		kerf_rt_set_request_path(request, "/proc/self/exe");
 	} else if (program_name) {
-		/* The loader was run as a command, so it is what /proc/self/exe names. */
-		kerf_rt_set_request_path(request, (const char *)getauxval(AT_EXECFN));
+		set_program_path(request);
 	} else if (map->l_addr != vdso) {
 		kerf_rt_set_request_path(request, map->l_name);
 	}
@@ -96,8 +106,8 @@ static bool ask_about(const struct link_map *map, const char *program_name,
 	return kerf_rt_ask(mailbox, reply);
 }
 
-/* @program_name is NULL for a library. Returns the reply's permission. */
-static bool add(const struct link_map *map, const char *program_name)
+/* @program_name is NULL for a library. */
+static void add(const struct link_map *map, const char *program_name)
 {
 	struct module *module = find_entry(NULL);
 	struct kerf_wire_reply reply;
@@ -105,7 +115,7 @@ static bool add(const struct link_map *map, const char *program_name)
 	if (!module && module_count < MAX_MODULES)
 		module = &modules[module_count++];
 	if (!module || !ask_about(map, program_name, &reply))
-		return false;
+		return;
 	kerf_rt_space = reply.space;
 	module->dynamic = map->l_ld;
 	module->is_loaded = true;
@@ -117,7 +127,6 @@ static bool add(const struct link_map *map, const char *program_name)
 	if (module->plan)
 		hook(module, &reply);
 	module->size = reply.end - reply.start;
-	return reply.is_allowed;
 }
 
 static void forget(struct module *module)
@@ -160,7 +169,8 @@ void kerf_rt_modules_update(void)
 bool kerf_rt_modules_init(const char *program_name)
 {
 	const struct link_map *program = _r_debug.r_map;
-	bool may_hide;
+	struct kerf_wire_mailbox *mailbox;
+	struct kerf_wire_reply reply;
 
 	/* A program that names _r_debug has a copy, which the loader does not keep up to date. */
 	first_name_space = (const void *)&_r_debug;
@@ -168,9 +178,10 @@ bool kerf_rt_modules_init(const char *program_name)
 		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
 			first_name_space = (const void *)entry->d_un.d_ptr;
 	vdso = getauxval(AT_SYSINFO_EHDR);
-	may_hide = add(program, program_name);
+	add(program, program_name);
 	kerf_rt_modules_update();
-	return may_hide;
+	mailbox = kerf_rt_begin_request(KERF_REQUEST_READY);
+	return mailbox && kerf_rt_ask(mailbox, &reply) && reply.is_allowed;
 }
 
 void kerf_rt_modules_describe(struct kerf_walk_code *code)

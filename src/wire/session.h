@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 
 #include "wire/ring.h"
 
@@ -29,6 +29,7 @@ enum kerf_wire_request_kind {
 	KERF_REQUEST_LIBRARY,
 	KERF_REQUEST_RUNTIME, /* where the runtime is, with its thunks at @address */
 	KERF_REQUEST_PATCHED, /* the last module's stubs are at @address, unless @error is set */
+	KERF_REQUEST_READY,   /* all modules that are loaded at start have been announced */
 	KERF_REQUEST_EXEC,    /* may the runtime be preloaded into @path? */
 };
 
@@ -45,7 +46,7 @@ struct kerf_wire_request {
 
 struct kerf_wire_reply {
 	uint32_t space;
-	uint32_t is_allowed; /* to preload; for the main program, to hide Kerf's variables */
+	uint32_t is_allowed; /* to preload; once ready, to hide Kerf's variables */
 	uint64_t start, end;
 	uint64_t unwind_table; /* offsets in the session, or 0 */
 	uint64_t plan;

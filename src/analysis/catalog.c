@@ -1,0 +1,88 @@
+#include "analysis/catalog.h"
+
+#include "base/hash.h"
+
+/* An entry's strings are interned, so their addresses tell them apart. */
+static guint hash_entry(gconstpointer key)
+{
+	const KerfCatalogEntry *entry = key;
+
+	return kerf_hash_number(entry->name) ^ 3 * kerf_hash_number(entry->module) ^
+	       5 * kerf_hash_number(entry->file) ^ entry->line;
+}
+
+static gboolean are_equal(gconstpointer a, gconstpointer b)
+{
+	const KerfCatalogEntry *first = a, *second = b;
+
+	return first->name == second->name && first->module == second->module &&
+	       first->file == second->file && first->line == second->line;
+}
+
+KerfCatalog *kerf_catalog_new(void)
+{
+	KerfCatalog *catalog = g_new(KerfCatalog, 1);
+
+	catalog->entries = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(KerfCatalogEntry)), 1);
+	catalog->edges = kerf_hash_table_new(g_free);
+	catalog->numbers = g_hash_table_new_full(hash_entry, are_equal, g_free, NULL);
+	catalog->strings = g_string_chunk_new(65536);
+	return catalog;
+}
+
+void kerf_catalog_free(KerfCatalog *catalog)
+{
+	if (!catalog)
+		return;
+	g_array_unref(catalog->entries);
+	g_hash_table_unref(catalog->edges);
+	g_hash_table_unref(catalog->numbers);
+	g_string_chunk_free(catalog->strings);
+	g_free(catalog);
+}
+
+const char *kerf_catalog_intern(KerfCatalog *catalog, const char *text)
+{
+	return text ? g_string_chunk_insert_const(catalog->strings, text) : NULL;
+}
+
+uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols)
+{
+	uint32_t *numbers = g_new0(uint32_t, symbols->functions->len);
+
+	for (guint id = 1; id < symbols->functions->len; id++) {
+		const KerfStoredFunction *function =
+			&g_array_index(symbols->functions, KerfStoredFunction, id);
+		const KerfStoredModule *module =
+			&g_array_index(symbols->modules, KerfStoredModule, function->module);
+		KerfCatalogEntry entry = {
+			.name = kerf_catalog_intern(catalog, function->name),
+			.module = kerf_catalog_intern(catalog, module->name),
+			.file = kerf_catalog_intern(catalog, function->file),
+			.line = function->line,
+			.lacks_symbols = function->module && !module->has_symbols,
+		};
+
+		numbers[id] = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->numbers, &entry));
+		if (numbers[id])
+			continue;
+		numbers[id] = catalog->entries->len;
+		g_array_append_val(catalog->entries, entry);
+		g_hash_table_insert(catalog->numbers, g_memdup2(&entry, sizeof(entry)),
+				    GUINT_TO_POINTER(numbers[id]));
+	}
+	return numbers;
+}
+
+KerfEdge *kerf_catalog_get_edge(KerfCatalog *catalog, uint32_t caller, uint32_t callee)
+{
+	KerfEdge *edge = g_hash_table_lookup(catalog->edges, kerf_hash_pair(caller, callee));
+
+	if (!edge) {
+		edge = g_new0(KerfEdge, 1);
+		edge->caller = caller;
+		edge->callee = callee;
+		g_hash_table_insert(catalog->edges, kerf_hash_pair(caller, callee), edge);
+	}
+	return edge;
+}

@@ -1,0 +1,236 @@
+#include "analysis/overview.h"
+
+#include "base/text.h"
+#include "base/time.h"
+#include "base/units.h"
+
+#define FEW_SAMPLES 50
+#define SHOWN_COMMAND_WIDTH 48
+
+#define COUNT(number) kerf_format_count(number).text
+#define DURATION(ns) kerf_format_duration((double)(ns)).text
+
+static char *join_quoted(const char *const *words, size_t count)
+{
+	GString *line = g_string_new(NULL);
+
+	for (size_t i = 0; i < count; i++) {
+		g_autofree char *quoted = kerf_text_quote(words[i]);
+
+		g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
+	}
+	return g_string_free(line, FALSE);
+}
+
+static void set_meta(KerfProfile *profile, const KerfManifest *manifest)
+{
+	g_autoptr(GDateTime) started = g_date_time_new_from_unix_utc(
+		(int64_t)(manifest->start_unix_ns / KERF_NS_PER_SECOND));
+	g_autofree char *when = g_date_time_format_iso8601(started);
+	json_object *command = json_object_new_array();
+
+	for (guint i = 0; i < manifest->command->len; i++)
+		json_object_array_add(command, json_object_new_string(manifest->command->pdata[i]));
+	kerf_profile_set_meta(profile, "command", command);
+	kerf_profile_set_meta(profile, "machine", json_object_get(manifest->machine));
+	kerf_profile_set_meta(profile, "started", json_object_new_string(when));
+	kerf_profile_set_meta(profile, "sampler",
+			      manifest->sampler ? json_object_new_string(manifest->sampler) : NULL);
+}
+
+/* A warning's cause and fix stand on lines of their own. */
+static void add_stored_note(KerfProfile *profile, const char *note)
+{
+	g_auto(GStrv) lines = g_strsplit(note, "\n  ", -1);
+	g_autofree char *joined = g_strjoinv("; ", lines);
+
+	kerf_profile_add_note(profile, "%s", joined);
+}
+
+void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, const char *dir,
+		       KerfProfile *profile)
+{
+	if (!overview->recordings++) {
+		set_meta(profile, manifest);
+		overview->command = join_quoted((const char *const *)manifest->command->pdata,
+						manifest->command->len);
+	}
+	if (!overview->exit_status)
+		overview->exit_status = manifest->exit_status;
+	overview->is_sampled |= manifest->sampler != NULL;
+	overview->is_traced |= manifest->sites->len != 0;
+	overview->sample_period_ns = MAX(overview->sample_period_ns, manifest->sample_period_ns);
+	overview->wall_ns += manifest->wall_ns - MIN(manifest->delay_ns, manifest->wall_ns);
+	overview->events += manifest->events;
+	overview->lost_events += manifest->lost_events;
+	overview->lost_samples += manifest->lost_samples;
+	overview->skipped_samples += manifest->skipped_samples;
+	for (guint i = 0; i < manifest->notes->len; i++)
+		add_stored_note(profile, manifest->notes->pdata[i]);
+	if (!manifest->is_finished)
+		kerf_profile_add_note(
+			profile,
+			"%s is unfinished: Kerf is still recording, or was killed. This is "
+			"what it had flushed, without source lines",
+			dir);
+}
+
+static void set_summary(const KerfOverview *overview, KerfProfile *profile, bool has_tables)
+{
+	kerf_profile_set_summary(profile, "wall_ns", kerf_uint(overview->wall_ns));
+	kerf_profile_set_summary(profile, "cpu_ns",
+				 kerf_if(overview->cpu_ns, kerf_uint(overview->cpu_ns)));
+	kerf_profile_set_summary(
+		profile, "exit_status",
+		kerf_if(overview->exit_status >= 0, kerf_int(overview->exit_status)));
+	kerf_profile_set_summary(profile, "events", kerf_uint(overview->events));
+	kerf_profile_set_summary(profile, "lost_events", kerf_uint(overview->lost_events));
+	kerf_profile_set_summary(profile, "calls", kerf_if(has_tables, kerf_uint(overview->calls)));
+	kerf_profile_set_summary(profile, "samples",
+				 kerf_if(has_tables, kerf_uint(overview->samples)));
+	kerf_profile_set_summary(profile, "lost_samples", kerf_uint(overview->lost_samples));
+	kerf_profile_set_summary(profile, "skipped_samples", kerf_uint(overview->skipped_samples));
+	kerf_profile_set_summary(
+		profile, "sample_period_ns",
+		kerf_if(overview->is_sampled, kerf_uint(overview->sample_period_ns)));
+}
+
+static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
+{
+	g_autofree char *command = kerf_text_sanitize(overview->command);
+	g_autofree char *shown = kerf_text_shorten(command, SHOWN_COMMAND_WIDTH);
+	g_autoptr(GString) line = g_string_new(shown);
+	uint64_t lost = overview->lost_events + overview->lost_samples;
+
+	if (overview->recordings > 1)
+		g_string_append_printf(line, " and %u more", overview->recordings - 1);
+	g_string_append_printf(line, "   %s wall", DURATION(overview->wall_ns));
+	if (overview->cpu_ns)
+		g_string_append_printf(line, ", %s CPU", DURATION(overview->cpu_ns));
+	if (overview->samples)
+		g_string_append_printf(line, ", %s samples", COUNT(overview->samples));
+	if (overview->calls)
+		g_string_append_printf(line, ", %s calls", COUNT(overview->calls));
+	g_string_append_printf(line, ", %s lost", lost ? COUNT(lost) : "none");
+	if (overview->exit_status > 0)
+		g_string_append_printf(line, ", exit status %d", overview->exit_status);
+	kerf_profile_set_subtitle(profile, "%s", line->str);
+}
+
+static KerfValue get_leader(const KerfProfile *profile, const char *name, const char *column)
+{
+	const KerfTable *table = kerf_profile_get_table(profile, name);
+
+	return kerf_table_get(table, 0, kerf_table_find_column(table, column));
+}
+
+/* Returns the function that it names, or NULL. */
+static const char *set_headline(const KerfOverview *overview, KerfProfile *profile,
+				bool is_filtered)
+{
+	const char *leader = NULL;
+
+	if (overview->samples) {
+		leader = get_leader(profile, "functions", "name").string;
+		kerf_profile_set_headline(
+			profile, "%s takes %.0f%% of %s of CPU time", leader,
+			kerf_value_to_double(get_leader(profile, "functions", "self_pct")),
+			DURATION(overview->sampled_ns));
+	} else if (overview->calls) {
+		uint64_t calls = get_leader(profile, "calls", "calls").uint;
+
+		leader = get_leader(profile, "calls", "name").string;
+		kerf_profile_set_headline(profile, "%s takes %s in %s %s", leader,
+					  DURATION(get_leader(profile, "calls", "self_ns").uint),
+					  COUNT(calls), calls == 1 ? "call" : "calls");
+	} else if (is_filtered) {
+		kerf_profile_set_headline(profile, "nothing was recorded for that thread and time");
+	} else if (overview->is_traced) {
+		kerf_profile_set_headline(profile, "no traced function was called");
+	} else {
+		kerf_profile_set_headline(profile, "no sample was taken");
+	}
+	return leader;
+}
+
+static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool is_filtered)
+{
+	uint64_t missed = overview->lost_samples + overview->skipped_samples;
+	uint64_t due = overview->samples + overview->lost_samples;
+
+	if (overview->lost_events)
+		kerf_profile_add_note(
+			profile,
+			"%s of %s events were dropped, so counts and totals are low; a "
+			"larger --buffer-size, or --on-full wait, drops fewer",
+			COUNT(overview->lost_events),
+			COUNT(overview->events + overview->lost_events));
+	if (missed && !is_filtered && due > missed)
+		kerf_profile_add_note(
+			profile,
+			"the collector could not keep up, so the sampling rate fell to "
+			"%.0f Hz on average: %s samples were skipped and %s lost",
+			(double)(due - missed) / (double)due * KERF_NS_PER_SECOND /
+				(double)overview->sample_period_ns,
+			COUNT(overview->skipped_samples), COUNT(overview->lost_samples));
+	else if (missed)
+		kerf_profile_add_note(profile,
+				      "the collector could not keep up, so the sampling rate fell");
+	if (!overview->is_sampled || is_filtered)
+		return;
+	if (due < FEW_SAMPLES)
+		kerf_profile_add_note(
+			profile,
+			"samples come from CPU time, one each %s, and there are too few to "
+			"say much; run it for longer, or use --trace",
+			DURATION(overview->sample_period_ns));
+	else if (!missed && overview->sampled_ns < overview->cpu_ns / 10 * 9)
+		kerf_profile_add_note(
+			profile,
+			"the samples cover %s of %s of CPU time; the rest went to threads "
+			"and processes too short to be sampled",
+			DURATION(overview->sampled_ns), DURATION(overview->cpu_ns));
+}
+
+static void set_next(const KerfOverview *overview, const char *paths, const char *leader,
+		     const KerfReportOptions *options, KerfProfile *profile)
+{
+	g_autofree char *name = kerf_text_quote(options->function ? options->function
+						: leader          ? leader
+								  : "*");
+
+	if (!leader)
+		kerf_profile_set_next(profile, "kerf record %s -- %s",
+				      overview->is_traced ? "--sample" : "--trace '*'",
+				      overview->command);
+	else if (!options->function)
+		kerf_profile_set_next(profile, "kerf report %s --function %s   (who calls it?)",
+				      paths, name);
+	else if (overview->is_traced || *options->function == '(')
+		kerf_profile_set_next(profile, "kerf report %s --table threads   (which threads?)",
+				      paths);
+	else
+		kerf_profile_set_next(profile,
+				      "kerf record --trace %s -- %s   (how often, how long?)", name,
+				      overview->command);
+}
+
+void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
+			  const KerfReportOptions *options, KerfProfile *profile)
+{
+	g_autofree char *paths = join_quoted(dirs, g_strv_length((char **)dirs));
+	bool has_tables = profile->tables->len != 0;
+	bool is_filtered = options->thread || options->since_ns || options->until_ns;
+
+	set_summary(overview, profile, has_tables);
+	set_subtitle(overview, profile);
+	note_trust(overview, profile, is_filtered || !has_tables);
+	if (has_tables) {
+		set_next(overview, paths, set_headline(overview, profile, is_filtered), options,
+			 profile);
+		return;
+	}
+	kerf_profile_set_headline(profile, "recorded %s events in %s", COUNT(overview->events),
+				  paths);
+	kerf_profile_set_next(profile, "kerf report %s", paths);
+}

@@ -1,0 +1,24 @@
+/* What a report says besides its tables: the headline, the summary, the notes and the next step. */
+#pragma once
+
+#include "analysis/report.h"
+#include "recording/manifest.h"
+
+/* Summed over the recordings of a report. */
+typedef struct {
+	unsigned recordings;
+	char *command;   /* the first one's, quoted for a shell */
+	int exit_status; /* the first that is not 0; negative if unknown */
+	bool is_sampled, is_traced;
+	uint64_t wall_ns, cpu_ns, sample_period_ns;
+	uint64_t events, calls, samples, sampled_ns;
+	uint64_t lost_events, lost_samples, skipped_samples;
+} KerfOverview;
+
+/* Adds what @manifest says to @overview, and its notes to @profile. */
+void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, const char *dir,
+		       KerfProfile *profile);
+
+/* Call it once @profile has its tables. */
+void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
+			  const KerfReportOptions *options, KerfProfile *profile);

@@ -1,0 +1,273 @@
+#include "analysis/report.h"
+
+#include "analysis/edges.h"
+#include "analysis/overview.h"
+#include "analysis/sampled.h"
+#include "analysis/traced.h"
+#include "base/error.h"
+#include "base/hash.h"
+
+typedef struct {
+	const KerfReportOptions *options;
+	KerfProfile *profile;
+	KerfCatalog *catalog;
+	KerfSampled *sampled;
+	KerfTraced *traced;
+	GPtrArray *threads; /* of Thread */
+	KerfOverview overview;
+} Report;
+
+typedef struct {
+	KerfStoredThread stored;
+	uint64_t events, sampled_ns;
+} Thread;
+
+/* One pass over one recording. */
+typedef struct {
+	Report *report;
+	const KerfRecording *recording;
+	KerfTimeline *timeline;
+	GHashTable *threads; /* Thread, or NULL for one that is left out */
+	Thread *thread;      /* of the packet being read */
+	uint64_t *weights;   /* by stack */
+	uint64_t events, lost_events, last_ns;
+} Pass;
+
+static const KerfColumn thread_columns[] = {
+	{ "name", .type = KERF_STRING, .key = true, .heading = "thread" },
+	{ "pid", .type = KERF_INTEGER, .key = true, .show = KERF_SHOW_BARE },
+	{ "tid", .type = KERF_INTEGER, .key = true, .show = KERF_SHOW_BARE },
+	{ "cpu_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER, .additive = true },
+	{ "events", .type = KERF_INTEGER, .additive = true },
+};
+static const KerfSchema thread_schema = { "threads", KERF_COLUMNS(thread_columns),
+					  .title = "Threads", .on_request = true };
+
+static bool is_wanted(const KerfStoredThread *thread, const char *glob)
+{
+	g_autofree char *tid = g_strdup_printf("%u", thread->tid);
+
+	return !glob || g_pattern_match_simple(glob, tid) ||
+	       (thread->name && g_pattern_match_simple(glob, thread->name));
+}
+
+static Thread *add_thread(Pass *pass, const KerfStoredThread *stored)
+{
+	Thread *thread = NULL;
+
+	if (is_wanted(stored, pass->report->options->thread)) {
+		thread = g_new0(Thread, 1);
+		thread->stored = *stored;
+		thread->stored.name = kerf_catalog_intern(pass->report->catalog, stored->name);
+		g_ptr_array_add(pass->report->threads, thread);
+	}
+	g_hash_table_insert(pass->threads, kerf_hash_pair(stored->pid, stored->tid), thread);
+	return thread;
+}
+
+static void take_sample(uint32_t stack, uint32_t weight, void *data)
+{
+	Pass *pass = data;
+
+	pass->weights[stack] += weight;
+	pass->report->sampled->squared_weights += (double)weight * weight;
+	pass->thread->sampled_ns += weight * pass->recording->manifest->sample_period_ns;
+}
+
+static bool count_events(Pass *pass, const KerfPacket *packet)
+{
+	KerfEventCursor cursor = kerf_events_begin(packet);
+	KerfEvent event;
+
+	while (kerf_events_next(&cursor, &event))
+		pass->events++;
+	return cursor.next == cursor.end;
+}
+
+static bool take_packet(const KerfPacket *packet, void *data)
+{
+	Pass *pass = data;
+	KerfEventCounts counts = { 0 };
+	gpointer thread;
+
+	if (!g_hash_table_lookup_extended(pass->threads, kerf_hash_pair(packet->pid, packet->tid),
+					  NULL, &thread))
+		thread = add_thread(pass,
+				    &(KerfStoredThread){ .pid = packet->pid, .tid = packet->tid });
+	pass->lost_events += packet->lost_before;
+	pass->last_ns = MAX(pass->last_ns, kerf_timeline_to_ns(pass->timeline, packet->end));
+	pass->thread = thread;
+	if (!thread)
+		return count_events(pass, packet);
+	if (!kerf_timeline_feed(pass->timeline, packet, &counts))
+		return false;
+	pass->events += counts.all;
+	pass->thread->events += counts.in_range;
+	return true;
+}
+
+static bool read_events(Pass *pass, const uint32_t *numbers, GPtrArray *damage, GError **error)
+{
+	Report *report = pass->report;
+	const KerfSymbols *symbols = pass->recording->symbols;
+	g_autofree uint32_t *by_hook = kerf_traced_prepare(report->traced, symbols, numbers);
+	KerfTimelineOptions options = {
+		.functions = by_hook,
+		.function_count = report->catalog->entries->len,
+		.since_ns = report->options->since_ns,
+		.until_ns = report->options->until_ns ? report->options->until_ns : UINT64_MAX,
+		.visit_call = kerf_traced_add,
+		.call_data = report->traced,
+		.visit_sample = take_sample,
+		.sample_data = pass,
+	};
+	GHashTableIter threads;
+	gpointer stored;
+	bool is_read;
+
+	g_hash_table_iter_init(&threads, symbols->threads);
+	while (g_hash_table_iter_next(&threads, NULL, &stored))
+		add_thread(pass, stored);
+	pass->timeline = kerf_timeline_new(pass->recording, options);
+	is_read = kerf_recording_read(pass->recording, take_packet, pass, damage, error);
+	kerf_timeline_finish(pass->timeline);
+	return is_read;
+}
+
+static bool add_recording(Report *report, const char *dir, GError **error)
+{
+	g_autoptr(KerfRecording) recording = kerf_recording_open(dir, error);
+	g_autoptr(GHashTable) threads = kerf_hash_table_new(NULL);
+	g_autoptr(GPtrArray) damage = g_ptr_array_new_with_free_func(g_free);
+	g_autofree uint32_t *numbers = NULL;
+	g_autofree uint64_t *weights = NULL;
+	KerfManifest *manifest;
+	Pass pass;
+
+	if (!recording)
+		return false;
+	manifest = recording->manifest;
+	numbers = kerf_catalog_add(report->catalog, recording->symbols);
+	weights = g_new0(uint64_t, recording->symbols->stacks->len);
+	pass = (Pass){
+		.report = report, .recording = recording, .threads = threads, .weights = weights
+	};
+	if (!read_events(&pass, numbers, report->options->salvages ? damage : NULL, error))
+		return false;
+	kerf_sampled_add(report->sampled, recording->symbols, numbers, weights,
+			 manifest->sample_period_ns);
+	for (guint i = 0; i < damage->len; i++)
+		kerf_profile_add_note(report->profile, "part of the recording was skipped: %s",
+				      (char *)damage->pdata[i]);
+	/* The packets of an unfinished recording are ahead of its manifest. */
+	manifest->events = pass.events;
+	manifest->lost_events = MAX(manifest->lost_events, pass.lost_events);
+	if (!manifest->is_finished)
+		manifest->wall_ns = MAX(manifest->wall_ns, pass.last_ns);
+	kerf_overview_add(&report->overview, manifest, dir, report->profile);
+	return true;
+}
+
+static void report_threads(Report *report)
+{
+	KerfTable *table = kerf_profile_add_table(report->profile, &thread_schema);
+	bool is_whole_run = !report->options->since_ns && !report->options->until_ns;
+
+	for (guint i = 0; i < report->threads->len; i++) {
+		const Thread *thread = report->threads->pdata[i];
+		uint64_t cpu_ns = is_whole_run && thread->stored.cpu_ns ? thread->stored.cpu_ns
+									: thread->sampled_ns;
+
+		report->overview.cpu_ns += cpu_ns;
+		kerf_table_add(table, kerf_string(thread->stored.name),
+			       kerf_uint(thread->stored.pid), kerf_uint(thread->stored.tid),
+			       kerf_if(cpu_ns || report->overview.is_sampled, kerf_uint(cpu_ns)),
+			       kerf_uint(thread->events));
+	}
+	kerf_table_sort(table, "tid", KERF_ASCENDING);
+	kerf_table_sort(table, "cpu_ns", KERF_DESCENDING);
+}
+
+/* CSV shows the first table, so that is the one with the answer. */
+static void report_sources(Report *report)
+{
+	KerfOverview *overview = &report->overview;
+
+	if (overview->is_sampled)
+		kerf_sampled_report(report->sampled, report->profile);
+	overview->calls = kerf_traced_report(report->traced, report->profile);
+	if (!overview->is_sampled)
+		kerf_sampled_report(report->sampled, report->profile);
+	overview->samples = report->sampled->all.samples;
+	overview->sampled_ns = report->sampled->all.ns;
+}
+
+static bool fill(Report *report, const char *const *dirs, GError **error)
+{
+	const KerfReportOptions *options = report->options;
+	g_autoptr(KerfSite) focus =
+		options->function ? kerf_site_parse(options->function, error) : NULL;
+
+	if (options->function && !focus)
+		return false;
+	for (const char *const *dir = dirs; *dir; dir++)
+		if (!add_recording(report, *dir, error))
+			return false;
+	if (options->thread && !report->threads->len)
+		return kerf_fail(error,
+				 "no thread's name or id matches %s" KERF_FIX
+				 "list them with --table threads",
+				 options->thread);
+	report_sources(report);
+	report_threads(report);
+	for (guint i = 0; focus && i < report->profile->tables->len; i++)
+		kerf_table_set_on_request(report->profile->tables->pdata[i], true);
+	if (!kerf_edges_report(report->catalog, focus, report->overview.sampled_ns,
+			       report->profile) &&
+	    focus)
+		return kerf_fail(error,
+				 "no function in the recording matches %s" KERF_FIX
+				 "list them with --all",
+				 options->function);
+	kerf_overview_report(&report->overview, dirs, options, report->profile);
+	return true;
+}
+
+KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,
+			      GError **error)
+{
+	g_autoptr(KerfProfile) profile = kerf_profile_new("record");
+	KerfCatalog *catalog = kerf_catalog_new();
+	Report report = {
+		.options = options,
+		.profile = profile,
+		.catalog = catalog,
+		.sampled = kerf_sampled_new(catalog, !options->skips_stacks),
+		.traced = kerf_traced_new(catalog),
+		.threads = g_ptr_array_new_with_free_func(g_free),
+	};
+	bool is_filled = fill(&report, dirs, error);
+
+	g_free(report.overview.command);
+	g_ptr_array_unref(report.threads);
+	kerf_traced_free(report.traced);
+	kerf_sampled_free(report.sampled);
+	kerf_catalog_free(catalog);
+	return is_filled ? g_steal_pointer(&profile) : NULL;
+}
+
+KerfProfile *kerf_report_make_brief(const char *dir, GError **error)
+{
+	g_autoptr(KerfManifest) manifest = kerf_manifest_load(dir, error);
+	KerfOverview overview = { 0 };
+	KerfProfile *profile;
+
+	if (!manifest)
+		return NULL;
+	profile = kerf_profile_new("record");
+	kerf_overview_add(&overview, manifest, dir, profile);
+	kerf_overview_report(&overview, (const char *[]){ dir, NULL }, &(KerfReportOptions){ 0 },
+			     profile);
+	g_free(overview.command);
+	return profile;
+}

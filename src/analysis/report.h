@@ -1,0 +1,19 @@
+/* Reads recordings into a profile. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct {
+	const char *thread;          /* a glob on threads' names and ids, or NULL */
+	uint64_t since_ns, until_ns; /* from the program's start; an @until_ns of 0 is its end */
+	const char *function;        /* a site whose callers and callees to show, or NULL */
+	bool skips_stacks;           /* that table can be very large */
+	bool salvages;               /* report on what is intact in a damaged recording */
+} KerfReportOptions;
+
+/* Pools the recordings in @dirs, which ends with NULL. */
+KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,
+			      GError **error);
+
+/* Says what was recorded without reading the events, so it has no tables. */
+KerfProfile *kerf_report_make_brief(const char *dir, GError **error);

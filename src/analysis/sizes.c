@@ -1,0 +1,101 @@
+#include "analysis/sizes.h"
+
+#include "base/hash.h"
+
+#define MAX_SIZES 4096
+
+typedef struct {
+	uint64_t calls, returned, returned_ns;
+	__int128 size_sum;
+} Bucket;
+
+struct KerfSizes {
+	GHashTable *buckets;
+	unsigned kept_bits; /* of each size's magnitude */
+};
+
+static const KerfColumn columns[] = {
+	{ "name", .type = KERF_STRING, .key = true, .heading = "function" },
+	{ "size", .type = KERF_INTEGER, .key = true },
+	{ "calls", .type = KERF_INTEGER, .additive = true },
+	{ "mean_ns", .type = KERF_NUMBER, .unit = "ns", .better = KERF_LOWER },
+};
+const KerfSchema kerf_sizes_schema = { "sizes", KERF_COLUMNS(columns), .view = KERF_VIEW_CURVE,
+				       .title = "Calls by argument" };
+
+KerfSizes *kerf_sizes_new(void)
+{
+	KerfSizes *sizes = g_new(KerfSizes, 1);
+
+	*sizes = (KerfSizes){ kerf_hash_table_new(g_free), 64 };
+	return sizes;
+}
+
+void kerf_sizes_free(KerfSizes *sizes)
+{
+	if (sizes)
+		g_hash_table_unref(sizes->buckets);
+	g_free(sizes);
+}
+
+static void add_to_bucket(KerfSizes *sizes, int64_t size, const Bucket *addition)
+{
+	uint64_t magnitude = size < 0 ? -(uint64_t)size : (uint64_t)size;
+	unsigned bits = g_bit_storage(magnitude);
+	unsigned dropped = bits - MIN(bits, sizes->kept_bits);
+	gpointer key;
+	Bucket *bucket;
+
+	magnitude = magnitude >> dropped << dropped;
+	key = GSIZE_TO_POINTER(size < 0 ? -magnitude : magnitude);
+	bucket = g_hash_table_lookup(sizes->buckets, key);
+	if (!bucket) {
+		bucket = g_new0(Bucket, 1);
+		g_hash_table_insert(sizes->buckets, key, bucket);
+	}
+	bucket->calls += addition->calls;
+	bucket->returned += addition->returned;
+	bucket->returned_ns += addition->returned_ns;
+	bucket->size_sum += addition->size_sum;
+}
+
+static void coarsen(KerfSizes *sizes)
+{
+	g_autoptr(GHashTable) finer = sizes->buckets;
+	GHashTableIter buckets;
+	gpointer size, bucket;
+
+	sizes->buckets = kerf_hash_table_new(g_free);
+	sizes->kept_bits--;
+	g_hash_table_iter_init(&buckets, finer);
+	while (g_hash_table_iter_next(&buckets, &size, &bucket))
+		add_to_bucket(sizes, (int64_t)GPOINTER_TO_SIZE(size), bucket);
+}
+
+void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call)
+{
+	bool returned = call->how == KERF_CALL_RETURNED;
+
+	add_to_bucket(
+		sizes, call->argument,
+		&(Bucket){ 1, returned, returned ? call->end - call->start : 0, call->argument });
+	while (g_hash_table_size(sizes->buckets) > MAX_SIZES)
+		coarsen(sizes);
+}
+
+bool kerf_sizes_report(const KerfSizes *sizes, const char *name, KerfTable *table)
+{
+	GHashTableIter buckets;
+	gpointer value;
+
+	g_hash_table_iter_init(&buckets, sizes->buckets);
+	while (g_hash_table_iter_next(&buckets, NULL, &value)) {
+		const Bucket *bucket = value;
+
+		kerf_table_add(table, kerf_string(name),
+			       kerf_int((int64_t)(bucket->size_sum / (int64_t)bucket->calls)),
+			       kerf_uint(bucket->calls),
+			       kerf_real((double)bucket->returned_ns / (double)bucket->returned));
+	}
+	return sizes->kept_bits < 64;
+}

@@ -1,0 +1,24 @@
+/* Sums calls into the tables calls and sizes. */
+#pragma once
+
+#include "analysis/catalog.h"
+#include "profile/profile.h"
+#include "timeline/calls.h"
+
+typedef struct KerfTraced KerfTraced;
+
+KerfTraced *kerf_traced_new(KerfCatalog *catalog);
+void kerf_traced_free(KerfTraced *traced);
+
+/*
+ * Makes room for a recording's traced functions, and returns the number of each by hook id.
+ * @numbers is from kerf_catalog_add().
+ */
+uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
+			      const uint32_t *numbers);
+
+/* A KerfTimelineOptions visitor, whose data is the KerfTraced. */
+void kerf_traced_add(const KerfCall *call, void *traced);
+
+/* Adds the tables, and returns the number of calls. */
+uint64_t kerf_traced_report(const KerfTraced *traced, KerfProfile *profile);

@@ -1,0 +1,93 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+int kerf_file_open(const char *path, uint64_t *size, GError **error)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0) {
+		(void)kerf_fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	} else if (!S_ISREG(status.st_mode)) {
+		(void)kerf_fail(error, "cannot read %s: it is not a regular file", path);
+	} else {
+		*size = status.st_size;
+		return fd;
+	}
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+ssize_t kerf_file_read_at(int fd, void *buffer, size_t size, uint64_t offset)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t count = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done)));
+
+		if (count <= 0)
+			return count < 0 ? -1 : (ssize_t)done;
+		done += count;
+	}
+	return (ssize_t)done;
+}
+
+char *kerf_file_read(const char *path, size_t limit, size_t *size, GError **error)
+{
+	uint64_t file_size;
+	int fd = kerf_file_open(path, &file_size, error);
+	g_autofree char *text = NULL;
+	ssize_t count = -1;
+
+	if (fd < 0)
+		return NULL;
+	if (file_size > limit) {
+		(void)kerf_fail(error, "cannot read %s: it is larger than the limit of %s", path,
+				kerf_format_bytes((double)limit).text);
+	} else {
+		text = g_malloc(file_size + 1);
+		count = kerf_file_read_at(fd, text, file_size, 0);
+		if (count < 0)
+			(void)kerf_fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	}
+	close(fd);
+	if (count < 0)
+		return NULL;
+	text[count] = '\0';
+	*size = count;
+	return g_steal_pointer(&text);
+}
+
+const char *kerf_file_skip_bom(const char *text)
+{
+	return g_str_has_prefix(text, UTF8_BOM) ? text + strlen(UTF8_BOM) : text;
+}
+
+bool kerf_file_append(int fd, uint64_t *size, const void *data, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t count = TEMP_FAILURE_RETRY(pwrite(fd, (const char *)data + done,
+							  length - done, (off_t)(*size + done)));
+
+		if (count < 0) {
+			int cause = errno;
+
+			errno = ftruncate(fd, (off_t)*size) == 0 ? cause : errno;
+			return false;
+		}
+		done += count;
+	}
+	*size += length;
+	return true;
+}

@@ -1,0 +1,23 @@
+/* Reading files that may be anything, and writing without leaving half a record. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Opens a regular file for reading, and never blocks on a FIFO. Returns -1 on failure. */
+int kerf_file_open(const char *path, uint64_t *size, GError **error);
+
+/* Reads up to @size bytes at @offset; fewer only at the end of the file. -1 sets errno. */
+ssize_t kerf_file_read_at(int fd, void *buffer, size_t size, uint64_t offset);
+
+/* A whole regular file of at most @limit bytes, with a NUL after it. */
+char *kerf_file_read(const char *path, size_t limit, size_t *size, GError **error);
+
+const char *kerf_file_skip_bom(const char *text);
+
+/*
+ * Writes all of @data at @*size, the end of the file, and advances that. On failure the file is cut
+ * back to what it was, and errno is set.
+ */
+bool kerf_file_append(int fd, uint64_t *size, const void *data, size_t length);

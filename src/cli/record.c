@@ -1,0 +1,148 @@
+#include "record/record.h"
+#include "analysis/report.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/debug_files.h"
+#include "cli/message.h"
+#include "cli/result.h"
+#include "target/session.h"
+
+#define DEFAULT_HZ 999
+/* Reading more events than this for the summary would keep the user waiting. */
+#define MAX_SUMMARIZED_EVENTS 4000000
+
+enum {
+	ON_FULL_WAIT,
+	ON_FULL_DROP
+};
+static const char *const on_full_names[] = {
+	[ON_FULL_WAIT] = "wait", [ON_FULL_DROP] = "drop", NULL
+};
+
+static struct {
+	KerfRecordOptions record;
+	const char **sites;
+	int64_t hz;
+	int on_full;
+	bool has_buffer_size, has_duration, is_quiet;
+} chosen = { .record.output = KERF_DEFAULT_RECORDING };
+
+static const KerfOption sources[] = {
+	{ "sample", "HZ", "Take call stacks of all threads; the default when no source is given",
+	  KERF_INTEGER(&chosen.hz, 1, 50000), .implied = G_STRINGIFY(DEFAULT_HZ) },
+	{ "trace", "SITE",
+	  "Record every call of the functions that SITE names; SITE@argN keeps "
+	  "that argument as the call's size",
+	  KERF_STRINGS(&chosen.sites) },
+	{ NULL },
+};
+
+static const KerfOption controls[] = {
+	{ "output", "DIR",
+	  "Write the recording to DIR (default: " KERF_DEFAULT_RECORDING
+	  "); one that is there becomes DIR.old",
+	  KERF_PATH(&chosen.record.output), .letter = 'o' },
+	{ "delay", "T", "Start measuring T after the program starts",
+	  KERF_DURATION(&chosen.record.delay_ns) },
+	{ "duration", "T", "Stop measuring after T; the program runs on",
+	  KERF_DURATION(&chosen.record.duration_ns), .given = &chosen.has_duration },
+	{ "on-full", NULL, "What a thread does when its buffer is full (default: wait)",
+	  KERF_CHOICE(&chosen.on_full, on_full_names) },
+	{ "buffer-size", "BYTES", "Each thread's buffer (default: 4M to wait, 32M to drop)",
+	  KERF_BYTES(&chosen.record.buffer_bytes), .given = &chosen.has_buffer_size },
+	{ "no-wait", NULL, "Finish when the program ends, even if processes that it started run on",
+	  KERF_FLAG(&chosen.record.leaves_daemons) },
+	{ "quiet", NULL, "Print no summary", KERF_FLAG(&chosen.is_quiet), .letter = 'q' },
+	{ NULL },
+};
+
+static const KerfOptionGroup source_group = { "Sources", sources };
+static const KerfOptionGroup control_group = { "Recording", controls };
+
+static void warn(const char *text)
+{
+	kerf_print_warning("%s", text);
+}
+
+static bool complete_options(const KerfArguments *arguments, GError **error)
+{
+	KerfRecordOptions *record = &chosen.record;
+
+	if (chosen.has_duration && !record->duration_ns)
+		return kerf_fail(error,
+				 "--duration is 0" KERF_FIX "leave it out to measure to the end");
+	if (record->buffer_bytes > KERF_RING_MAX_BYTES ||
+	    (chosen.has_buffer_size && !record->buffer_bytes))
+		return kerf_fail(error,
+				 "--buffer-size is out of range" KERF_FIX "give from %s to %s",
+				 kerf_format_bytes(KERF_RING_MIN_BYTES).text,
+				 kerf_format_bytes(KERF_RING_MAX_BYTES).text);
+	if (chosen.has_buffer_size && record->buffer_bytes < KERF_RING_MIN_BYTES) {
+		record->buffer_bytes = KERF_RING_MIN_BYTES;
+		kerf_print_warning("using a --buffer-size of %s, the least that works",
+				   kerf_format_bytes(KERF_RING_MIN_BYTES).text);
+	}
+	record->command = arguments->program;
+	record->sites = chosen.sites;
+	record->sample_hz = chosen.hz || chosen.sites ? chosen.hz : DEFAULT_HZ;
+	record->drop_when_full = chosen.on_full == ON_FULL_DROP;
+	record->debug_dirs = kerf_debug_files_get_directories();
+	record->warn = warn;
+	return kerf_result_check_options(error);
+}
+
+static bool summarize(GError **error)
+{
+	const char *dirs[] = { chosen.record.output, NULL };
+	KerfReportOptions options = { .skips_stacks = !kerf_result_may_show("stacks") };
+	g_autoptr(KerfProfile) profile = kerf_report_make_brief(dirs[0], error);
+
+	if (profile &&
+	    (kerf_result_may_show("threads") ||
+	     kerf_profile_get_summary(profile, "events").uint <= MAX_SUMMARIZED_EVENTS)) {
+		kerf_profile_free(profile);
+		profile = kerf_report_make(dirs, &options, error);
+	}
+	return profile && kerf_result_show(profile, stderr, error);
+}
+
+static int run(const KerfArguments *arguments, GError **error)
+{
+	g_autoptr(GError) unshown = NULL;
+	int exit_status;
+
+	if (!complete_options(arguments, error) ||
+	    !kerf_record(&chosen.record, &exit_status, error))
+		return KERF_EXIT_WRAPPER_ERROR;
+	/* The recording is safe, so the program's status stands even if stderr is gone. */
+	if (!chosen.is_quiet && !summarize(&unshown))
+		kerf_print_warning("%s", unshown->message);
+	return exit_status;
+}
+
+const KerfCommand kerf_command_record = {
+	.name = "record",
+	.summary = "Run a program and record where its time goes",
+	.usage = "[OPTION...] -- PROGRAM [ARGUMENT...]",
+	.description =
+		"Runs PROGRAM as it is, with its threads and child processes, and writes a "
+		"recording "
+		"that kerf report reads. The program keeps stdin and stdout; the summary goes to "
+		"stderr. Ctrl-C reaches the program, and what was measured is kept.\n\n"
+		"A SITE is a function (parse, Book::add), a glob ('sqlite3_*'), either of those "
+		"within a module (libz.so.1:deflate), a function with no symbol (sqlite3+0x1a40) "
+		"or "
+		"the function that holds a line (src/a.c:120). kerf list shows what a site "
+		"matches.",
+	.groups = KERF_GROUPS(&source_group, &control_group, &kerf_result_options,
+			      &kerf_debug_file_options),
+	.examples = KERF_EXAMPLES(
+		{ "kerf record -- ./app input.txt", "See which functions use the CPU." },
+		{ "kerf record --trace 'parse*' -- ./app", "Count and time every call." },
+		{ "kerf record --trace malloc@arg1 -- ./app",
+		  "Time malloc by the size asked for." }),
+	.runs_program = true,
+	.failure_status = KERF_EXIT_WRAPPER_ERROR,
+	.run = run,
+};

@@ -1,0 +1,66 @@
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/result.h"
+#include "exchange/load.h"
+
+static KerfReportOptions chosen;
+static bool has_until;
+
+static const KerfOption options[] = {
+	{ "function", "SITE", "Show the callers and callees of these functions",
+	  KERF_STRING(&chosen.function) },
+	{ "thread", "GLOB", "Only the threads with this name or id", KERF_STRING(&chosen.thread) },
+	{ "since", "T", "Only what began T or more after the program started",
+	  KERF_DURATION(&chosen.since_ns) },
+	{ "until", "T", "Only what began before T", KERF_DURATION(&chosen.until_ns),
+	  .given = &has_until },
+	{ "salvage", NULL, "Report on the intact part of a damaged recording",
+	  KERF_FLAG(&chosen.salvages) },
+	{ NULL },
+};
+static const KerfOptionGroup group = { "Selection", options };
+
+static bool report(const char *const *paths, GError **error)
+{
+	g_autoptr(KerfProfile) profile = NULL;
+
+	if (has_until && chosen.until_ns <= chosen.since_ns)
+		return kerf_fail(error, "the time range is empty" KERF_FIX
+					"give an --until that is later than --since");
+	if (!kerf_result_check_options(error))
+		return false;
+	chosen.skips_stacks = !kerf_result_may_show("stacks");
+	profile = kerf_load(paths, &chosen, error);
+	return profile && kerf_result_show(profile, stdout, error);
+}
+
+static int run(const KerfArguments *arguments, GError **error)
+{
+	static const char *const default_paths[] = { KERF_DEFAULT_RECORDING, NULL };
+
+	return report(arguments->operand_count ? arguments->operands : default_paths, error)
+		       ? KERF_EXIT_OK
+		       : KERF_EXIT_ERROR;
+}
+
+const KerfCommand kerf_command_report = {
+	.name = "report",
+	.summary = "Show where the time went in a recording",
+	.usage = "[OPTION...] [PATH...]",
+	.description =
+		"Reads the recording PATH (default: " KERF_DEFAULT_RECORDING "), pools several, or "
+		"shows a profile that was saved as JSON.\n\n"
+		"Samples give the tables functions, lines and stacks. Traced calls give calls and "
+		"sizes. Both give threads, callers and callees. Text shows the main tables, "
+		"--table "
+		"picks others, and JSON holds them all.",
+	.groups = KERF_GROUPS(&group, &kerf_result_file_options, &kerf_result_options),
+	.examples = KERF_EXAMPLES(
+		{ "kerf report --table lines", "See the hottest source lines." },
+		{ "kerf report --function parse", "See who calls parse, and what it calls." },
+		{ "kerf report --thread 'worker*' --since 2s",
+		  "Leave out start-up and other threads." },
+		{ "kerf report run.kerf -o run.json", "Save every table for a script." }),
+	.operands = { "PATH", 0, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
+	.run = run,
+};

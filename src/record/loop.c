@@ -1,0 +1,192 @@
+
+#include "base/error.h"
+#include "base/time.h"
+#include "record/run.h"
+#include "record/verdict.h"
+
+#define FLUSH_INTERVAL_NS (200 * KERF_NS_PER_MS)
+#define MAX_CHECKPOINT_INTERVAL_NS (5 * KERF_NS_PER_SECOND)
+#define ACTIVE_SLEEP_NS (KERF_NS_PER_MS / 2)
+#define TRACING_SLEEP_NS (2 * KERF_NS_PER_MS)
+#define SAMPLING_SLEEP_NS (20 * KERF_NS_PER_MS)
+/* How long processes may outlive the program before the user is told what Kerf waits for. */
+#define QUIET_WAIT_NS KERF_NS_PER_SECOND
+
+/* Times on the monotonic clock. */
+typedef struct {
+	uint64_t started, opens, closes;
+	uint64_t next_flush, next_checkpoint;
+	uint64_t program_ended;
+	bool has_warned_of_sites, has_warned_of_waiting;
+} Schedule;
+
+static void check_writes(KerfRun *run)
+{
+	const KerfWriter *writer = run->collector.writer;
+	int cause = kerf_streams_get_error(writer->streams);
+
+	if (cause && !run->write_error)
+		(void)kerf_fail(&run->write_error, "cannot write to %s: %s", writer->dir,
+				g_strerror(cause));
+}
+
+static void flush(KerfRun *run, bool is_last)
+{
+	KerfCollector *collector = &run->collector;
+
+	kerf_threads_store(collector->threads, collector->writer->symbols, is_last);
+	kerf_streams_flush(collector->writer->streams);
+	check_writes(run);
+}
+
+void kerf_run_checkpoint(KerfRun *run, bool is_last)
+{
+	KerfWriter *writer = run->collector.writer;
+	GError **error;
+
+	kerf_clock_calibrate(&run->collector.clock, writer->manifest);
+	flush(run, is_last);
+	writer->manifest->lost_events = kerf_streams_count_lost(writer->streams);
+	if (run->rings)
+		writer->manifest->lost_events += kerf_rings_count_unplaced(run->rings);
+	error = run->write_error ? NULL : &run->write_error;
+	if (is_last)
+		kerf_writer_finish(writer, error);
+	else
+		kerf_writer_checkpoint(writer, error);
+}
+
+static void open_window(KerfRun *run, const Schedule *schedule)
+{
+	KerfCollector *collector = &run->collector;
+
+	collector->clock.opens = kerf_clock_now(&collector->clock);
+	if (run->options->duration_ns)
+		collector->clock.closes =
+			kerf_clock_from_monotonic(&collector->clock, schedule->closes);
+	if (collector->link)
+		kerf_session_set_state(collector->link->session, KERF_SESSION_RECORDING);
+	if (run->perf && run->options->delay_ns)
+		kerf_perf_start(run->perf);
+}
+
+static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
+{
+	KerfCollector *collector = &run->collector;
+
+	if (now >= schedule->opens && collector->clock.opens == UINT64_MAX)
+		open_window(run, schedule);
+	if (collector->link && collector->link->ready_count && !schedule->has_warned_of_sites) {
+		schedule->has_warned_of_sites = true;
+		kerf_verdict_warn_early(collector);
+	}
+	if (now < schedule->next_flush)
+		return;
+	schedule->next_flush = now + FLUSH_INTERVAL_NS;
+	if (run->rings)
+		kerf_rings_refresh_threads(run->rings);
+	if (now < schedule->next_checkpoint) {
+		flush(run, false);
+		return;
+	}
+	/* Replacing a file can stall on a busy disk, and the packets stand without the manifest. */
+	schedule->next_checkpoint = now + MIN(now - schedule->started, MAX_CHECKPOINT_INTERVAL_NS);
+	collector->writer->manifest->wall_ns = now - schedule->started;
+	kerf_run_checkpoint(run, false);
+}
+
+static bool has_descendants(KerfRun *run)
+{
+	return (run->perf && kerf_perf_has_processes(run->perf)) ||
+	       (run->collector.link && kerf_link_is_in_use(run->collector.link));
+}
+
+static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
+{
+	check_writes(run);
+	if (run->write_error || now >= schedule->closes)
+		return true;
+	if (!kerf_process_reap(run->process, false))
+		return false;
+	if (!schedule->program_ended)
+		schedule->program_ended = now;
+	if (run->options->leaves_daemons || kerf_process_count_interruptions() ||
+	    !has_descendants(run))
+		return true;
+	if (!schedule->has_warned_of_waiting && now - schedule->program_ended > QUIET_WAIT_NS) {
+		schedule->has_warned_of_waiting = true;
+		run->options->warn(
+			"the program has ended, but processes that it started run on and "
+			"are still being recorded" KERF_FIX
+			"press Ctrl-C to finish the recording, or use --no-wait");
+	}
+	return false;
+}
+
+/* Returns how long there is nothing more to do. */
+static uint64_t collect(KerfRun *run)
+{
+	uint64_t sleep_ns = run->options->sites ? TRACING_SLEEP_NS : SAMPLING_SLEEP_NS;
+	KerfRingsLoad load = KERF_RINGS_IDLE;
+
+	if (run->rings) {
+		kerf_link_serve(run->collector.link);
+		load = kerf_rings_drain(run->rings);
+	}
+	if ((run->samples && kerf_samples_drain(run->samples)) || load == KERF_RINGS_BEHIND)
+		return 0;
+	return load == KERF_RINGS_ACTIVE && run->options->sites ? ACTIVE_SLEEP_NS : sleep_ns;
+}
+
+static Schedule start(KerfRun *run)
+{
+	const KerfRecordOptions *options = run->options;
+	KerfManifest *manifest = run->collector.writer->manifest;
+	Schedule schedule = { .started = kerf_monotonic_ns(), .closes = UINT64_MAX };
+
+	manifest->start_time = kerf_clock_now(&run->collector.clock);
+	manifest->start_unix_ns = kerf_clock_ns(CLOCK_REALTIME);
+	schedule.opens = schedule.started + options->delay_ns;
+	if (options->duration_ns)
+		schedule.closes = schedule.opens + options->duration_ns;
+	schedule.next_flush = schedule.started + FLUSH_INTERVAL_NS / 4;
+	keep_schedule(run, &schedule, schedule.started);
+	return schedule;
+}
+
+static void stop(KerfRun *run, const Schedule *schedule)
+{
+	KerfCollector *collector = &run->collector;
+	uint64_t now = kerf_monotonic_ns();
+
+	collector->writer->manifest->wall_ns = MIN(now, schedule->closes) - schedule->started;
+	collector->clock.closes = MIN(collector->clock.closes, kerf_clock_now(&collector->clock));
+	if (collector->link)
+		kerf_session_set_state(collector->link->session, KERF_SESSION_OVER);
+	if (run->rings)
+		kerf_rings_finish(run->rings);
+	if (run->samples)
+		kerf_samples_finish(run->samples);
+}
+
+bool kerf_run_measure(KerfRun *run, GError **error)
+{
+	Schedule schedule = start(run);
+
+	if (!kerf_process_release(run->process, error))
+		return false;
+	for (;;) {
+		uint32_t rung = *run->doorbell;
+		uint64_t sleep_ns = collect(run), now = kerf_monotonic_ns();
+
+		keep_schedule(run, &schedule, now);
+		if (is_over(run, &schedule, now))
+			break;
+		sleep_ns = MIN(sleep_ns,
+			       (now < schedule.opens ? schedule.opens : schedule.closes) - now);
+		if (sleep_ns)
+			kerf_futex_wait(run->doorbell, rung, sleep_ns);
+	}
+	stop(run, &schedule);
+	return true;
+}

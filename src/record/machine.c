@@ -1,0 +1,46 @@
+#include "record/machine.h"
+
+#include <glib.h>
+#include <stdio.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+
+/* Only the first CPU's lines are read: on a large machine the rest takes long. */
+static char *read_cpu_model(void)
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	char line[256], *model = NULL;
+
+	while (file && !model && fgets(line, sizeof(line), file))
+		if (g_str_has_prefix(line, "model name") && strchr(line, ':'))
+			model = g_strdup(g_strstrip(strchr(line, ':') + 1));
+	if (file)
+		fclose(file);
+	return model;
+}
+
+static void add_text(json_object *machine, const char *name, const char *text)
+{
+	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+
+	json_object_object_add(machine, name, valid ? json_object_new_string(valid) : NULL);
+}
+
+json_object *kerf_machine_describe(void)
+{
+	json_object *machine = json_object_new_object();
+	g_autofree char *model = read_cpu_model();
+	struct utsname system;
+	struct sysinfo memory;
+
+	uname(&system);
+	sysinfo(&memory);
+	add_text(machine, "hostname", system.nodename);
+	add_text(machine, "kernel", system.release);
+	add_text(machine, "architecture", system.machine);
+	add_text(machine, "cpu", model);
+	json_object_object_add(machine, "cpus", json_object_new_int(get_nprocs()));
+	json_object_object_add(machine, "memory_bytes",
+			       json_object_new_uint64((uint64_t)memory.totalram * memory.mem_unit));
+	return machine;
+}

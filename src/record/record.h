@@ -1,0 +1,24 @@
+/* Runs a program and writes its recording. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+	char *const *command;
+	const char *output;
+	unsigned sample_hz;       /* 0 for no sampling */
+	const char *const *sites; /* to trace; ends with NULL, or is NULL */
+	const char *const *debug_dirs;
+	bool drop_when_full;
+	uint64_t buffer_bytes; /* of each thread; 0 for the default */
+	uint64_t delay_ns;
+	uint64_t duration_ns; /* 0 for as long as the program runs */
+	bool leaves_daemons;  /* do not wait for processes that outlive the program */
+	void (*warn)(const char *text);
+} KerfRecordOptions;
+
+/* Call it while this process has one thread. It returns only once the program has ended, and gives
+ * its status as a shell would. A failure after the program has started leaves the recording. */
+bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **error);

@@ -1,0 +1,27 @@
+/* Drains the threads' rings into the recording. The program may have written anything to them. */
+#pragma once
+
+#include "record/collector.h"
+
+typedef struct KerfRings KerfRings;
+
+KerfRings *kerf_rings_new(KerfCollector *collector);
+void kerf_rings_free(KerfRings *rings);
+
+typedef enum {
+	KERF_RINGS_IDLE,
+	KERF_RINGS_ACTIVE,
+	KERF_RINGS_BEHIND, /* drain again at once */
+} KerfRingsLoad;
+
+/* Takes what is there, and frees the rings of threads that have ended. */
+KerfRingsLoad kerf_rings_drain(KerfRings *rings);
+
+/* Reads the names and CPU times of some of the live threads, in turn. */
+void kerf_rings_refresh_threads(KerfRings *rings);
+
+/* The last drain: threads that still run are stored as if they ended with the recording. */
+void kerf_rings_finish(KerfRings *rings);
+
+/* Lost events that no gap in a stream accounts for. */
+uint64_t kerf_rings_count_unplaced(const KerfRings *rings);

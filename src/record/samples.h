@@ -1,0 +1,16 @@
+/* Follows perf_event's records: which processes exist, what they have mapped, and their samples. */
+#pragma once
+
+#include "record/collector.h"
+#include "target/perf.h"
+
+typedef struct KerfSamples KerfSamples;
+
+KerfSamples *kerf_samples_new(KerfCollector *collector, KerfPerf *perf);
+void kerf_samples_free(KerfSamples *samples);
+
+/* Stores some of the waiting records. Returns false if there were none. */
+bool kerf_samples_drain(KerfSamples *samples);
+
+/* Stops sampling and stores the rest. */
+void kerf_samples_finish(KerfSamples *samples);

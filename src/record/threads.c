@@ -1,0 +1,74 @@
+#include "record/threads.h"
+
+#include "base/hash.h"
+
+KerfThreads *kerf_threads_new(void)
+{
+	return kerf_hash_table_new(g_free);
+}
+
+KerfThread *kerf_threads_get(KerfThreads *threads, uint32_t pid, uint32_t tid)
+{
+	KerfThread *thread = g_hash_table_lookup(threads, kerf_hash_pair(pid, tid));
+
+	if (!thread) {
+		thread = g_new0(KerfThread, 1);
+		thread->pid = pid;
+		thread->tid = tid;
+		g_hash_table_insert(threads, kerf_hash_pair(pid, tid), thread);
+	}
+	return thread;
+}
+
+void kerf_thread_set_name(KerfThread *thread, const char name[KERF_THREAD_NAME_BYTES])
+{
+	char ended[KERF_THREAD_NAME_BYTES] = "";
+
+	memcpy(ended, name, sizeof(ended) - 1);
+	thread->is_stored &= g_str_equal(ended, thread->name);
+	memcpy(thread->name, ended, sizeof(ended));
+}
+
+static char *read_task_file(const KerfThread *thread, const char *name)
+{
+	g_autofree char *path =
+		g_strdup_printf("/proc/%u/task/%u/%s", thread->pid, thread->tid, name);
+	char *text = NULL;
+
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+void kerf_thread_refresh(KerfThread *thread)
+{
+	g_autofree char *comm = read_task_file(thread, "comm");
+	g_autofree char *times = read_task_file(thread, "schedstat");
+	char name[KERF_THREAD_NAME_BYTES] = "";
+
+	if (comm && *comm) {
+		memcpy(name, comm, MIN(strlen(comm) - 1, sizeof(name)));
+		kerf_thread_set_name(thread, name);
+	}
+	if (times)
+		thread->cpu_ns = MAX(thread->cpu_ns, g_ascii_strtoull(times, NULL, 10));
+}
+
+void kerf_threads_store(KerfThreads *threads, KerfSymbolLog *log, bool is_last)
+{
+	GHashTableIter all;
+	gpointer value;
+
+	g_hash_table_iter_init(&all, threads);
+	while (g_hash_table_iter_next(&all, NULL, &value)) {
+		KerfThread *thread = value;
+		uint64_t tolerance = is_last ? 0 : thread->stored_cpu_ns / 8;
+
+		if (thread->is_stored && thread->cpu_ns <= thread->stored_cpu_ns + tolerance)
+			continue;
+		kerf_symbol_log_set_thread(log, &(KerfStoredThread){ thread->pid, thread->tid,
+								     MIN(thread->cpu_ns, INT64_MAX),
+								     thread->name });
+		thread->is_stored = true;
+		thread->stored_cpu_ns = thread->cpu_ns;
+	}
+}

@@ -1,0 +1,132 @@
+#include "recording/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "recording/format.h"
+#include "recording/manifest.h"
+
+#define OTHER_NAME KERF_FIX "choose another name with -o"
+
+static bool is_recording_entry(const char *name)
+{
+	static const char *const entries[] = { KERF_MANIFEST_FILE, "." KERF_MANIFEST_FILE,
+					       KERF_CTF_DIR, KERF_SYMBOLS_DIR, NULL };
+
+	return g_strv_contains(entries, name);
+}
+
+/* An entry of @dir that is no part of a recording, or NULL. */
+static char *find_foreign_entry(const char *dir)
+{
+	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+	const char *name;
+
+	while (listing && (name = g_dir_read_name(listing)))
+		if (!is_recording_entry(name))
+			return g_strdup(name);
+	return NULL;
+}
+
+static bool is_empty(const char *dir)
+{
+	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+
+	return listing && !g_dir_read_name(listing);
+}
+
+static bool is_recording(const char *dir)
+{
+	g_autofree char *symbols = g_build_filename(dir, KERF_SYMBOLS_FILE, NULL);
+
+	return kerf_manifest_exists(dir) || g_file_test(symbols, G_FILE_TEST_IS_REGULAR);
+}
+
+/* A recording is two levels deep. Links are removed, never followed. */
+static void remove_tree(const char *path, int depth)
+{
+	g_autoptr(GDir) listing = depth && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)
+					  ? g_dir_open(path, 0, NULL)
+					  : NULL;
+	const char *name;
+
+	while (listing && (name = g_dir_read_name(listing))) {
+		g_autofree char *child = g_build_filename(path, name, NULL);
+
+		remove_tree(child, depth - 1);
+	}
+	g_remove(path);
+}
+
+static int lock(const char *dir, GError **error)
+{
+	int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0) {
+		(void)kerf_fail(error, "cannot record into %s: %s" OTHER_NAME, dir,
+				g_strerror(errno));
+	} else if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+		(void)kerf_fail(error, "another kerf is recording into %s" OTHER_NAME, dir);
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+static bool keep_as_old(const char *dir, GError **error)
+{
+	g_autofree char *old = g_strconcat(dir, ".old", NULL);
+	g_autofree char *foreign = find_foreign_entry(old);
+
+	if (!is_recording(dir))
+		return kerf_fail(error, "%s is a directory that is not a recording" OTHER_NAME,
+				 dir);
+	if (is_recording(old) && foreign)
+		return kerf_fail(error,
+				 "cannot replace %s" KERF_CAUSE
+				 "it holds %s, which is no part of a recording" KERF_FIX
+				 "move that out, or choose another name with -o",
+				 old, foreign);
+	if (is_recording(old))
+		remove_tree(old, 2);
+	if (g_rename(dir, old) < 0)
+		return kerf_fail(error, "cannot keep %s as %s: %s" OTHER_NAME, dir, old,
+				 g_strerror(errno));
+	return true;
+}
+
+int kerf_directory_claim(const char *dir, bool *replaced, GError **error)
+{
+	*replaced = false;
+	if (g_file_test(dir, G_FILE_TEST_EXISTS)) {
+		int fd = lock(dir, error);
+
+		if (fd < 0 || is_empty(dir))
+			return fd;
+		*replaced = keep_as_old(dir, error);
+		close(fd);
+		if (!*replaced)
+			return -1;
+	}
+	if (g_mkdir_with_parents(dir, 0777) < 0) {
+		(void)kerf_fail(error,
+				"cannot create %s: %s" KERF_FIX
+				"name a place that you can write to, with -o",
+				dir, g_strerror(errno));
+		return -1;
+	}
+	return lock(dir, error);
+}
+
+void kerf_directory_discard(const char *dir, bool restore)
+{
+	g_autofree char *old = g_strconcat(dir, ".old", NULL);
+
+	remove_tree(dir, 2);
+	if (restore)
+		g_rename(old, dir);
+}

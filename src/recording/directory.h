@@ -1,0 +1,14 @@
+/* Making room for a recording without ever emptying a directory that is something else. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/*
+ * Leaves @dir an empty directory, and returns a descriptor whose lock keeps other recorders out of
+ * it, or -1. A recording that was there becomes DIR.old.
+ */
+int kerf_directory_claim(const char *dir, bool *replaced, GError **error);
+
+/* Removes the recording in @dir, and brings back the one that it replaced if @restore is set. */
+void kerf_directory_discard(const char *dir, bool restore);

@@ -1,0 +1,58 @@
+/* manifest.json: what was run, on what, and what the other files held when it was last written. */
+#pragma once
+
+#include <glib.h>
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define KERF_SAMPLER_PERF "perf_event"
+#define KERF_SAMPLER_TIMERS "timers"
+
+typedef struct {
+	uint64_t time;
+	uint64_t monotonic_ns;
+} KerfClockPair;
+
+typedef struct {
+	bool is_finished;
+	GPtrArray *command;   /* of char * */
+	json_object *machine; /* or NULL */
+
+	char *clock;         /* "tsc" or "monotonic" */
+	uint64_t clock_hz;   /* measured over the run */
+	uint64_t start_time; /* when the program was started, in the events' clock */
+	uint64_t start_unix_ns;
+	GArray *clock_pairs; /* of KerfClockPair */
+
+	uint64_t delay_ns; /* from the start until measuring began */
+	uint64_t wall_ns;  /* from the start until it ended */
+	uint64_t user_ns, system_ns;
+	int exit_status; /* as a shell gives it; negative until the program has ended */
+
+	char *sampler; /* NULL without sampling */
+	uint64_t sample_period_ns;
+	GPtrArray *sites; /* of char *: what was traced */
+
+	uint64_t events;
+	uint64_t lost_events;
+	uint64_t lost_samples;
+	uint64_t skipped_samples; /* left out to keep up; the next sample took their weight */
+	GPtrArray *notes;         /* of char * */
+
+	/* The files may since have grown, but never shrunk. */
+	GArray *stream_sizes; /* of uint64_t */
+	uint64_t symbols_size;
+	char *symbols_sha1; /* of that many bytes */
+} KerfManifest;
+
+KerfManifest *kerf_manifest_new(void);
+void kerf_manifest_free(KerfManifest *manifest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfManifest, kerf_manifest_free)
+
+KerfManifest *kerf_manifest_load(const char *dir, GError **error);
+/* Replaces the file in one step. */
+bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **error);
+
+/* Whether @dir holds a manifest of Kerf's, of any version and even if it is cut short. */
+bool kerf_manifest_exists(const char *dir);

@@ -1,0 +1,17 @@
+/* Describes the layout of format.h in CTF's terms. */
+#pragma once
+
+#include <glib.h>
+#include <kerf/ctf.h>
+
+#include "recording/manifest.h"
+
+typedef struct KerfMetadata KerfMetadata;
+
+KerfMetadata *kerf_metadata_new(const char *ctf_dir, GError **error);
+void kerf_metadata_free(KerfMetadata *metadata);
+
+const uint8_t *kerf_metadata_get_uuid(const KerfMetadata *metadata);
+
+/* Replaces the metadata file, with the clock as @manifest now has it. */
+bool kerf_metadata_write(KerfMetadata *metadata, const KerfManifest *manifest, GError **error);

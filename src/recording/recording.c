@@ -1,0 +1,228 @@
+#include "recording/recording.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/progress.h"
+#include "ctf/layout.h"
+
+typedef struct {
+	char *path;
+	uint64_t size;
+	uint64_t promised; /* by the manifest. Past it, a cut packet is one still being written */
+	uint64_t offset;
+	uint64_t discarded;
+	KerfPacketHeader next;
+	bool is_done;
+} Stream;
+
+static char *stream_path(const char *dir, unsigned number)
+{
+	return g_strdup_printf("%s/" KERF_STREAM_FILE, dir, number);
+}
+
+static void measure_streams(KerfRecording *recording)
+{
+	for (unsigned number = 0;; number++) {
+		g_autofree char *path = stream_path(recording->dir, number);
+		GStatBuf status = { 0 };
+		uint64_t size;
+
+		if (g_stat(path, &status) < 0 && number >= recording->manifest->stream_sizes->len)
+			return;
+		size = status.st_size;
+		g_array_append_val(recording->stream_sizes, size);
+	}
+}
+
+static bool check_is_recording(const char *dir, GError **error)
+{
+	g_autofree char *manifest = g_build_filename(dir, KERF_MANIFEST_FILE, NULL);
+
+	if (g_access(manifest, F_OK) == 0 || errno != ENOENT)
+		return true;
+	if (!g_file_test(dir, G_FILE_TEST_EXISTS))
+		return kerf_fail(error,
+				 "there is no recording %s" KERF_FIX
+				 "name another, or make one with: kerf record -- PROGRAM",
+				 dir);
+	return kerf_fail(error,
+			 "%s is not a recording" KERF_CAUSE "it has no " KERF_MANIFEST_FILE KERF_FIX
+			 "name the directory that kerf record made, such as run.kerf",
+			 dir);
+}
+
+KerfRecording *kerf_recording_open(const char *dir, GError **error)
+{
+	g_autoptr(KerfRecording) recording = g_new0(KerfRecording, 1);
+
+	recording->dir = g_strdup(dir);
+	recording->stream_sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	if (!check_is_recording(dir, error))
+		return NULL;
+	recording->manifest = kerf_manifest_load(dir, error);
+	if (!recording->manifest)
+		return NULL;
+	measure_streams(recording);
+	recording->symbols = kerf_symbols_load(dir, recording->manifest, error);
+	return recording->symbols ? g_steal_pointer(&recording) : NULL;
+}
+
+void kerf_recording_free(KerfRecording *recording)
+{
+	if (!recording)
+		return;
+	kerf_symbols_free(recording->symbols);
+	kerf_manifest_free(recording->manifest);
+	g_array_unref(recording->stream_sizes);
+	g_free(recording->dir);
+	g_free(recording);
+}
+
+/* Opens the file for each read, so that any number of streams takes one descriptor. */
+static bool read_bytes(const Stream *stream, void *buffer, size_t size, GError **flaw)
+{
+	uint64_t file_size;
+	int fd = kerf_file_open(stream->path, &file_size, flaw);
+	ssize_t count;
+
+	if (fd < 0)
+		return false;
+	count = kerf_file_read_at(fd, buffer, size, stream->offset);
+	if (count != (ssize_t)size)
+		(void)kerf_fail(flaw, "%s", count < 0 ? g_strerror(errno) : "it shrank meanwhile");
+	close(fd);
+	return count == (ssize_t)size;
+}
+
+static bool reach_end(Stream *stream, GError **flaw)
+{
+	stream->is_done = true;
+	if (stream->offset >= stream->promised)
+		return true;
+	if (!g_file_test(stream->path, G_FILE_TEST_EXISTS))
+		return kerf_fail(flaw, "the file is missing");
+	return kerf_fail(flaw, "it is cut short: it has %" PRIu64 " of %" PRIu64 " bytes",
+			 stream->size, stream->promised);
+}
+
+static bool peek(Stream *stream, GError **flaw)
+{
+	const KerfPacketHeader *header = &stream->next;
+
+	if (stream->size - stream->offset < sizeof(*header))
+		return reach_end(stream, flaw);
+	if (!read_bytes(stream, &stream->next, sizeof(*header), flaw))
+		return false;
+	if (header->magic != KERF_CTF_MAGIC || header->packet_bits % 64 ||
+	    header->packet_bits / 8 < sizeof(*header) ||
+	    header->packet_bits / 8 > KERF_PACKET_MAX_BYTES ||
+	    header->discarded < stream->discarded)
+		return kerf_fail(flaw, "no packet starts at byte %" PRIu64, stream->offset);
+	return header->packet_bits / 8 <= stream->size - stream->offset || reach_end(stream, flaw);
+}
+
+static bool read_packet(Stream *stream, uint64_t *buffer, KerfPacketVisitor visit, void *data,
+			GError **flaw)
+{
+	const KerfPacketHeader *header = &stream->next;
+	const size_t header_words = sizeof(*header) / sizeof(*buffer);
+	size_t words = header->packet_bits / 64;
+	KerfPacket packet = {
+		.pid = header->pid,
+		.tid = header->tid,
+		.begin = header->begin,
+		.end = header->end,
+		.lost_before = header->discarded - stream->discarded,
+		.words = buffer + header_words,
+		.word_count = words - header_words,
+	};
+
+	if (!read_bytes(stream, buffer, words * sizeof(*buffer), flaw))
+		return false;
+	buffer[offsetof(KerfPacketHeader, checksum) / sizeof(*buffer)] = 0;
+	if (kerf_packet_checksum(buffer, words) != header->checksum)
+		return kerf_fail(flaw, "the packet at byte %" PRIu64 " fails its checksum",
+				 stream->offset);
+	if (!visit(&packet, data))
+		return kerf_fail(flaw,
+				 "the packet at byte %" PRIu64 " holds an unknown event or id",
+				 stream->offset);
+	stream->discarded = header->discarded;
+	stream->offset += words * sizeof(*buffer);
+	return peek(stream, flaw);
+}
+
+/* Takes over @flaw. */
+static bool handle_flaw(Stream *stream, GError *flaw, GPtrArray *damage, GError **error)
+{
+	stream->is_done = true;
+	if (damage)
+		g_ptr_array_add(damage, g_strdup_printf("%s: %s", stream->path, flaw->message));
+	else
+		(void)kerf_fail(error,
+				"%s is damaged" KERF_CAUSE "%s" KERF_FIX
+				"copy the recording again from its source" KERF_OR
+				"add --salvage, to report on the part that is intact",
+				stream->path, flaw->message);
+	g_error_free(flaw);
+	return damage != NULL;
+}
+
+static void stream_clear(gpointer stream)
+{
+	g_free(((Stream *)stream)->path);
+}
+
+static Stream *find_earliest(GArray *streams)
+{
+	Stream *earliest = NULL;
+
+	for (guint i = 0; i < streams->len; i++) {
+		Stream *stream = &g_array_index(streams, Stream, i);
+
+		if (!stream->is_done && (!earliest || stream->next.order < earliest->next.order))
+			earliest = stream;
+	}
+	return earliest;
+}
+
+bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit, void *data,
+			 GPtrArray *damage, GError **error)
+{
+	const GArray *promised = recording->manifest->stream_sizes;
+	g_autoptr(GArray) streams = g_array_new(FALSE, TRUE, sizeof(Stream));
+	g_autofree uint64_t *buffer = g_malloc(KERF_PACKET_MAX_BYTES);
+	g_autoptr(KerfProgress) progress = NULL;
+	uint64_t total = 0, done = 0;
+	Stream *stream;
+
+	g_array_set_clear_func(streams, stream_clear);
+	g_array_set_size(streams, recording->stream_sizes->len);
+	for (guint i = 0; i < streams->len; i++) {
+		GError *flaw = NULL;
+
+		stream = &g_array_index(streams, Stream, i);
+		stream->path = stream_path(recording->dir, i);
+		stream->size = g_array_index(recording->stream_sizes, uint64_t, i);
+		stream->promised = i < promised->len ? g_array_index(promised, uint64_t, i) : 0;
+		total += stream->size;
+		if (!peek(stream, &flaw) && !handle_flaw(stream, flaw, damage, error))
+			return false;
+	}
+	progress = kerf_progress_new("reading events", total);
+	while ((stream = find_earliest(streams))) {
+		GError *flaw = NULL;
+
+		done += stream->next.packet_bits / 8;
+		if (!read_packet(stream, buffer, visit, data, &flaw) &&
+		    !handle_flaw(stream, flaw, damage, error))
+			return false;
+		kerf_progress_update(progress, done);
+	}
+	return true;
+}

@@ -1,0 +1,26 @@
+/* Reading a recording, which may be unfinished, still growing, or damaged. */
+#pragma once
+
+#include "recording/events.h"
+#include "recording/symbols.h"
+
+typedef struct {
+	char *dir;
+	KerfManifest *manifest;
+	KerfSymbols *symbols;
+	GArray *stream_sizes; /* uint64_t, as they were just before the symbols were read */
+} KerfRecording;
+
+KerfRecording *kerf_recording_open(const char *dir, GError **error);
+void kerf_recording_free(KerfRecording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfRecording, kerf_recording_free)
+
+/* Returns false if the packet's events make no sense. */
+typedef bool (*KerfPacketVisitor)(const KerfPacket *packet, void *data);
+
+/*
+ * Visits every packet, each thread's in order, in constant memory. Damage is an error, unless
+ * @damage is given: then it gets a line for each damaged stream, whose rest is skipped.
+ */
+bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit, void *data,
+			 GPtrArray *damage, GError **error);

@@ -1,0 +1,85 @@
+/*
+ * What the ids in a recording's events mean. Every id indexes its array, whose entry 0 stands for
+ * "none"; all references have been checked.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "recording/manifest.h"
+
+/* Frames that stand for no function of the program. */
+#define KERF_FRAME_KERNEL "(kernel)"
+#define KERF_FRAME_KERF "(kerf)"
+#define KERF_FRAME_UNKNOWN "(unknown)"
+#define KERF_FRAME_CUT "(cut)"
+
+/* The letter that begins each kind of line in symbols.tsv. */
+typedef enum {
+	KERF_LINE_MODULE = 'M',   /* has_symbols, name, build id, path */
+	KERF_LINE_FILE = 'P',     /* path */
+	KERF_LINE_FUNCTION = 'F', /* module, file, line, name */
+	KERF_LINE_LOCATION = 'L', /* function, address */
+	KERF_LINE_FRAME = 'I',    /* location, function, file, line */
+	KERF_LINE_STACK = 'S',    /* caller, location */
+	KERF_LINE_HOOK = 'H',     /* location */
+	KERF_LINE_THREAD = 'T',   /* pid, tid, cpu_ns, name */
+} KerfSymbolLine;
+
+typedef struct {
+	const char *name;
+	const char *path;
+	bool has_symbols;
+} KerfStoredModule;
+
+typedef struct {
+	const char *name;
+	uint32_t module;
+	const char *file; /* of its definition, or NULL */
+	uint32_t line;
+} KerfStoredFunction;
+
+typedef struct {
+	uint32_t function;
+	const char *file; /* of the line that was running, or NULL */
+	uint32_t line;
+} KerfStoredFrame;
+
+/* An instruction. Its frames are innermost first: inlined ones, then the function that holds it. */
+typedef struct {
+	uint32_t first_frame;
+	uint32_t frame_count;
+	bool has_source;
+} KerfStoredLocation;
+
+typedef struct {
+	uint32_t caller; /* a stack with a lower id */
+	uint32_t location;
+} KerfStoredStack;
+
+typedef struct {
+	uint32_t pid, tid;
+	uint64_t cpu_ns; /* 0 if it is not known */
+	const char *name;
+} KerfStoredThread;
+
+typedef struct {
+	GArray *modules, *files, *functions, *frames, *locations, *stacks;
+	GArray *hooks;       /* uint32_t: the location of each traced function */
+	GHashTable *threads; /* KerfStoredThread, by kerf_hash_pair(pid, tid) */
+	GStringChunk *strings;
+} KerfSymbols;
+
+KerfSymbols *kerf_symbols_load(const char *dir, const KerfManifest *manifest, GError **error);
+void kerf_symbols_free(KerfSymbols *symbols);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSymbols, kerf_symbols_free)
+
+static inline const KerfStoredFrame *kerf_symbols_get_frames(const KerfSymbols *symbols,
+							     uint32_t location, uint32_t *count)
+{
+	const KerfStoredLocation *stored =
+		&g_array_index(symbols->locations, KerfStoredLocation, location);
+
+	*count = stored->frame_count;
+	return &g_array_index(symbols->frames, KerfStoredFrame, stored->first_frame);
+}

@@ -1,0 +1,79 @@
+/*
+ * Packs one thread's events into packets. A track borrows a stream file while it has events to
+ * write, so that a program with thousands of threads still makes few files.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "recording/format.h"
+#include "recording/manifest.h"
+#include "recording/symbol_log.h"
+
+typedef struct KerfStream KerfStream;
+typedef struct KerfStreams KerfStreams;
+
+typedef struct {
+	uint64_t *next, *end; /* the room in the open packet */
+	uint64_t last_time;
+	uint64_t packet_events;
+	uint32_t pid, tid;
+	KerfStreams *streams;
+	KerfStream *stream;
+} KerfTrack;
+
+/* @symbols is flushed before each packet, so that no event ever names an id that is not on disk. */
+KerfStreams *kerf_streams_new(const char *dir, const uint8_t *uuid, KerfSymbolLog *symbols);
+void kerf_streams_free(KerfStreams *streams);
+
+/* Writes every open packet. */
+void kerf_streams_flush(KerfStreams *streams);
+/* The errno of the first write that failed, or 0. From then on events are only counted. */
+int kerf_streams_get_error(const KerfStreams *streams);
+/* Events that were dropped before they got here, or could not be written. */
+uint64_t kerf_streams_count_lost(const KerfStreams *streams);
+void kerf_streams_account(const KerfStreams *streams, KerfManifest *manifest);
+
+/* The track must stay where it is until it is closed. */
+void kerf_track_init(KerfTrack *track, KerfStreams *streams, uint32_t pid, uint32_t tid);
+/* Writes what is pending and gives the stream back. The track may be used again. */
+void kerf_track_close(KerfTrack *track);
+
+/* Notes that @count events were dropped between the last one and the next. */
+void kerf_track_add_gap(KerfTrack *track, uint64_t time, uint64_t count);
+
+/* The slow path of kerf_track_reserve(). Returns the time to use. */
+uint64_t kerf_track_make_room(KerfTrack *track, uint64_t time, size_t words);
+
+/* Room for one event. @time is raised if need be, since it must never step back. */
+static inline uint64_t *kerf_track_reserve(KerfTrack *track, uint64_t *time, size_t words)
+{
+	uint64_t *event;
+
+	if (G_UNLIKELY((size_t)(track->end - track->next) < words ||
+		       *time - track->last_time > KERF_TIME_MASK))
+		*time = kerf_track_make_room(track, *time, words);
+	event = track->next;
+	track->next = event + words;
+	track->last_time = *time;
+	track->packet_events++;
+	return event;
+}
+
+static inline void kerf_track_add_call(KerfTrack *track, KerfEventClass class, uint64_t time,
+				       uint32_t hook)
+{
+	uint64_t *event = kerf_track_reserve(track, &time, 1);
+
+	*event = kerf_pack_call(class, time, hook);
+}
+
+/* Returns the event's payload, @words long, to fill in. */
+static inline uint64_t *kerf_track_add_event(KerfTrack *track, KerfEventClass class, uint64_t time,
+					     size_t words)
+{
+	uint64_t *event = kerf_track_reserve(track, &time, 1 + words);
+
+	*event = kerf_pack_event(class, time);
+	return event + 1;
+}

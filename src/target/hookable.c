@@ -1,0 +1,219 @@
+#include "target/hookable.h"
+
+#include "binary/unwind.h"
+
+#define MAX_PADDING 16
+
+typedef struct {
+	KerfBinary *binary;
+	const KerfFunction *functions;
+	size_t function_count;
+	KerfHookPlace **places; /* by function; NULL for those that nobody asked about */
+	uint64_t code_start;
+	uint8_t *guarded; /* a bit for each byte of code that no branch from elsewhere may reach */
+	uint64_t decoded_end;
+} Scan;
+
+static bool matches_any(const char *symbol, const char *const *patterns)
+{
+	for (; symbol && *patterns; patterns++)
+		if (**patterns == *symbol && g_pattern_match_simple(*patterns, symbol))
+			return true;
+	return false;
+}
+
+bool kerf_hookable_is_entry_only(const KerfFunction *function)
+{
+	static const char *const symbols[] = {
+		/* These return twice. */
+		"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "__sigjmp_save", "vfork",
+		"__vfork", "getcontext", "_ITM_beginTransaction",
+		/* These act for their caller. */
+		"dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace",
+		"_Unwind_Backtrace", "unw_backtrace", "unw_getcontext", "_U*_getcontext*",
+		"__unw_getcontext", "mcount", "_mcount", "__fentry__", NULL
+	};
+
+	return matches_any(function->symbol, symbols);
+}
+
+static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *function)
+{
+	static const char *const stack_switchers[] = { "__x86_*_thunk*", "__llvm_retpoline*",
+						       "__morestack*",   "__start_context",
+						       "Builtins_*",     NULL };
+	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
+
+	if (info->is_go)
+		return "Go moves its stacks and checks its return addresses";
+	if (info->has_text_relocations)
+		return "the loader rewrites this module's code (text relocations)";
+	if (function->flags & KERF_FUNCTION_PLT)
+		return "it is the linker's stub for a function in another module";
+	if (function->flags & KERF_FUNCTION_IFUNC)
+		return "it is an indirect function, whose code is chosen at run time";
+	if (function->flags & KERF_FUNCTION_COLD)
+		return "it is a fragment of another function";
+	if (function->address == info->entry)
+		return "it is the entry point, which nothing calls";
+	if (matches_any(function->symbol, stack_switchers))
+		return "it does not keep the usual calling convention";
+	if (!kerf_unwind_is_call_entry(binary, function->address))
+		return "it is not entered by a call";
+	return NULL;
+}
+
+static KerfCode read_code(uint64_t address, void *binary)
+{
+	KerfCode code = { .address = address };
+
+	code.bytes = kerf_binary_get_bytes(binary, address, &code.size);
+	if (!code.bytes)
+		code.size = 0;
+	return code;
+}
+
+static KerfCode read_range(KerfBinary *binary, uint64_t start, uint64_t end)
+{
+	KerfCode code = read_code(start, binary);
+
+	code.size = MIN(code.size, end - start);
+	return code;
+}
+
+static const char *displace(const Scan *scan, KerfHookPlace *place)
+{
+	const KerfFunction *function = place->function, *next = function + 1;
+	const KerfBinaryInfo *info = kerf_binary_get_info(scan->binary);
+	uint64_t limit = MIN(function->address + function->size + MAX_PADDING, info->code_end);
+	KerfCode code;
+	size_t padding;
+
+	if (next < scan->functions + scan->function_count)
+		limit = MIN(limit, next->address);
+	code = read_range(scan->binary, function->address, limit);
+	if (function->address < info->code_start || function->address >= limit ||
+	    code.size < function->size)
+		return "its code is not in the file";
+	padding = code.size - function->size;
+	code.size = function->size;
+	return kerf_arch_displace(code, padding, read_code, scan->binary, &place->displacement);
+}
+
+static void guard(Scan *scan, uint64_t start, uint64_t end)
+{
+	for (uint64_t bit = start - scan->code_start; bit < end - scan->code_start; bit++)
+		scan->guarded[bit / 8] |= 1 << bit % 8;
+}
+
+/* The index of the last function that starts at or before @address; SIZE_MAX if there is none. */
+static size_t find_preceding(const Scan *scan, uint64_t address)
+{
+	size_t low = 0, high = scan->function_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (scan->functions[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low - 1;
+}
+
+static void judge_branch(const KerfBranch *branch, void *data)
+{
+	Scan *scan = data;
+	size_t index = find_preceding(scan, branch->to);
+	KerfHookPlace *place = index == SIZE_MAX ? NULL : scan->places[index];
+
+	if (!place || place->refusal ||
+	    branch->from - place->function->address < place->function->size)
+		return;
+	if (branch->to > place->displacement.moved.address &&
+	    branch->to < place->displacement.guarded_end)
+		place->refusal = "another function jumps into its first bytes";
+	/* Its name would have said so: such code is a .cold part whose symbol was stripped. */
+	else if (!place->function->symbol && branch->to == place->function->address &&
+		 branch->kind == KERF_BRANCH_CONDITIONAL)
+		place->refusal = "it is a fragment of another function";
+}
+
+/* Most guesses are the middle of some other instruction. Decoding the code around one tells. */
+static void check_guess(const KerfBranch *guess, void *data)
+{
+	Scan *scan = data;
+	size_t index = find_preceding(scan, guess->from);
+	const KerfFunction *before = index == SIZE_MAX ? NULL : &scan->functions[index];
+	uint64_t start = before ? before->address : scan->code_start;
+	uint64_t end = index + 1 < scan->function_count
+			       ? scan->functions[index + 1].address
+			       : kerf_binary_get_info(scan->binary)->code_end;
+
+	if (guess->from < scan->decoded_end)
+		return;
+	scan->decoded_end = end;
+	kerf_arch_visit_branches(read_range(scan->binary, start, end), judge_branch, scan);
+}
+
+void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count)
+{
+	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
+	Scan scan = { .binary = binary, .code_start = info->code_start };
+	KerfCode code = read_range(binary, info->code_start, info->code_end);
+	bool any = false;
+
+	scan.functions = kerf_binary_get_functions(binary, &scan.function_count);
+	scan.places = g_new0(KerfHookPlace *, scan.function_count);
+	scan.guarded = g_malloc0(code.size / 8 + 1);
+	for (KerfHookPlace *place = places; place < places + count; place++) {
+		const KerfFunction *function = place->function;
+
+		place->refusal = refuse_by_kind(binary, function);
+		if (!place->refusal)
+			place->refusal = displace(&scan, place);
+		if (!place->refusal && place->displacement.guarded_end > code.address + code.size)
+			place->refusal = "it lies outside the module's first code segment";
+		if (place->refusal)
+			continue;
+		any = true;
+		scan.places[function - scan.functions] = place;
+		guard(&scan, place->displacement.moved.address + 1,
+		      place->displacement.guarded_end);
+		if (!function->symbol)
+			guard(&scan, function->address, function->address + 1);
+	}
+	if (any)
+		kerf_arch_guess_branches(code, scan.guarded, check_guess, &scan);
+	g_free(scan.places);
+	g_free(scan.guarded);
+}
+
+typedef struct {
+	KerfBinary *binary;
+	GPtrArray *bodies;
+} Resolver;
+
+static void add_choice(const KerfBranch *branch, void *data)
+{
+	Resolver *resolver = data;
+	const KerfFunction *choice = kerf_binary_find_function(resolver->binary, branch->to);
+
+	if (branch->kind == KERF_BRANCH_ADDRESS_TAKEN && choice && choice->address == branch->to &&
+	    !g_ptr_array_find(resolver->bodies, choice, NULL))
+		g_ptr_array_add(resolver->bodies, (gpointer)choice);
+}
+
+GPtrArray *kerf_hookable_find_bodies(KerfBinary *binary, const KerfFunction *function)
+{
+	Resolver resolver = { binary, g_ptr_array_new() };
+
+	if (function->flags & KERF_FUNCTION_IFUNC)
+		kerf_arch_visit_branches(
+			read_range(binary, function->address, function->address + function->size),
+			add_choice, &resolver);
+	if (!resolver.bodies->len)
+		g_ptr_array_add(resolver.bodies, (gpointer)function);
+	return resolver.bodies;
+}

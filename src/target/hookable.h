@@ -1,0 +1,23 @@
+/* Decides which functions can be hooked without changing what the program does. */
+#pragma once
+
+#include "arch/code.h"
+#include "binary/binary.h"
+
+typedef struct {
+	const KerfFunction *function; /* one of kerf_binary_get_functions() */
+	const char *refusal;          /* NULL if it can be hooked */
+	KerfDisplacement displacement;
+} KerfHookPlace;
+
+/* Fills in each of @places from its function. Scans all of the binary's code, once. */
+void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count);
+
+/* Whether only the entry of @function may be hooked, because it minds its return address. */
+bool kerf_hookable_is_entry_only(const KerfFunction *function);
+
+/*
+ * The functions that run when @function is called, as const KerfFunction *: itself, or for an
+ * indirect function each one that its resolver may choose.
+ */
+GPtrArray *kerf_hookable_find_bodies(KerfBinary *binary, const KerfFunction *function);

@@ -1,0 +1,167 @@
+#include "target/listing.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "binary/site.h"
+#include "target/hookable.h"
+#include "target/program.h"
+
+static const KerfColumn columns[] = {
+	{ "name", .type = KERF_STRING, .key = true, .heading = "function" },
+	{ "kind", .type = KERF_STRING, .show = KERF_SHOW_NEVER },
+	{ "file", .type = KERF_STRING, .show = KERF_SHOW_WHERE_FILE },
+	{ "line", .type = KERF_INTEGER, .show = KERF_SHOW_WHERE_LINE },
+	{ "hookable", .type = KERF_BOOLEAN },
+	{ "reason", .type = KERF_STRING, .show = KERF_SHOW_IF_ANY },
+	{ "address", .type = KERF_STRING, .key = true, .show = KERF_SHOW_NEVER },
+	{ "size_bytes", .type = KERF_INTEGER, .unit = "bytes" },
+};
+static const KerfSchema schema = { "sites", KERF_COLUMNS(columns) };
+
+static void keep_definition(size_t index, const KerfSourceFrame *frames, size_t count, void *data)
+{
+	((KerfSourceFrame *)data)[index] = frames[count - 1];
+}
+
+/* All the binary's functions, by index. One that was not asked about has no function set. */
+static KerfHookPlace *check(KerfBinary *binary, const GPtrArray *listed)
+{
+	size_t total;
+	const KerfFunction *all = kerf_binary_get_functions(binary, &total);
+	KerfHookPlace *by_index = g_new0(KerfHookPlace, total);
+	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(KerfHookPlace));
+
+	for (guint i = 0; i < listed->len; i++) {
+		g_autoptr(GPtrArray) bodies = kerf_hookable_find_bodies(binary, listed->pdata[i]);
+
+		for (guint j = 0; j < bodies->len; j++) {
+			const KerfFunction *body = bodies->pdata[j];
+
+			by_index[body - all].function = body;
+		}
+	}
+	for (size_t i = 0; i < total; i++)
+		if (by_index[i].function)
+			g_array_append_val(places, by_index[i]);
+	kerf_hookable_check(binary, (KerfHookPlace *)places->data, places->len);
+	for (guint i = 0; i < places->len; i++) {
+		const KerfHookPlace *place = &g_array_index(places, KerfHookPlace, i);
+
+		by_index[place->function - all] = *place;
+	}
+	return by_index;
+}
+
+static const char *find_refusal(KerfBinary *binary, const KerfHookPlace *places,
+				const KerfFunction *function)
+{
+	size_t total;
+	const KerfFunction *all = kerf_binary_get_functions(binary, &total);
+	g_autoptr(GPtrArray) bodies = kerf_hookable_find_bodies(binary, function);
+	const char *refusal = NULL;
+
+	for (guint i = 0; i < bodies->len && !refusal; i++)
+		refusal = places[(const KerfFunction *)bodies->pdata[i] - all].refusal;
+	return refusal;
+}
+
+/* Returns how many can be hooked. @obstacle, if set, is a reason that holds for all. */
+static size_t fill(KerfTable *table, KerfBinary *binary, const GPtrArray *listed,
+		   const char *obstacle)
+{
+	g_autofree KerfHookPlace *places = check(binary, listed);
+	g_autofree KerfSourceFrame *sources = g_new0(KerfSourceFrame, listed->len);
+	g_autofree uint64_t *addresses = g_new(uint64_t, listed->len);
+	size_t hookable = 0;
+
+	for (guint i = 0; i < listed->len; i++)
+		addresses[i] = ((const KerfFunction *)listed->pdata[i])->address;
+	kerf_source_describe(binary, addresses, listed->len, keep_definition, sources);
+	for (guint i = 0; i < listed->len; i++) {
+		const KerfFunction *function = listed->pdata[i];
+		const char *refusal = obstacle ? obstacle : find_refusal(binary, places, function);
+		g_autofree char *address = g_strdup_printf("0x%" PRIx64, function->address);
+		const char *reason = refusal;
+
+		if (!refusal && kerf_hookable_is_entry_only(function))
+			reason = "counted but not timed: it depends on its return address";
+		hookable += !refusal;
+		kerf_table_add(
+			table, kerf_string(kerf_binary_get_function_name(binary, function)),
+			kerf_string("function"), kerf_string(sources[i].function_file),
+			kerf_if(sources[i].function_line, kerf_uint(sources[i].function_line)),
+			kerf_bool(!refusal), kerf_string(reason), kerf_string(address),
+			kerf_uint(function->size));
+	}
+	kerf_table_sort(table, "name", KERF_ASCENDING);
+	kerf_table_sort(table, "hookable", KERF_ASCENDING);
+	return hookable;
+}
+
+static KerfBinary *open_binary(const char *name, const char *const *debug_dirs, GError **error)
+{
+	g_autofree char *command =
+		g_file_test(name, G_FILE_TEST_EXISTS) ? NULL : g_find_program_in_path(name);
+	g_autofree char *real = realpath(command ? command : name, NULL);
+
+	return kerf_binary_open(real ? real : name, NULL, debug_dirs, error);
+}
+
+static void summarize(KerfProfile *profile, KerfBinary *binary, size_t listed, size_t hookable)
+{
+	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
+
+	kerf_profile_set_summary(profile, "functions", kerf_uint(listed));
+	kerf_profile_set_summary(profile, "hookable", kerf_uint(hookable));
+	kerf_profile_set_headline(profile, "%s of %s functions in %s can be traced",
+				  kerf_format_count(hookable).text, kerf_format_count(listed).text,
+				  info->name);
+	if (!kerf_binary_has_symbols(binary))
+		kerf_profile_add_note(
+			profile,
+			"%s has no symbols beyond its exports; point --debug-dir at its "
+			"debug files",
+			info->name);
+}
+
+KerfProfile *kerf_listing_make(const char *path, const char *text, const char *const *debug_dirs,
+			       GError **error)
+{
+	g_autoptr(KerfSite) site = kerf_site_parse(text ? text : "*", error);
+	g_autoptr(KerfBinary) binary = site ? open_binary(path, debug_dirs, error) : NULL;
+	g_autoptr(GPtrArray) listed = binary ? kerf_site_match(site, binary, path) : NULL;
+	g_autofree char *obstacle = NULL, *quoted = NULL, *quoted_site = NULL;
+	const KerfBinaryInfo *info;
+	KerfProfile *profile;
+
+	if (!listed)
+		return NULL;
+	info = kerf_binary_get_info(binary);
+	if (!listed->len) {
+		g_autofree char *hint = kerf_site_explain_miss(site, &binary, 1);
+
+		(void)kerf_fail(error,
+				"%s matches no function in %s%s%s" KERF_FIX
+				"see all of them with: kerf list %s --all",
+				kerf_site_get_text(site), info->name, hint ? KERF_CAUSE : "",
+				hint ? hint : "", path);
+		return NULL;
+	}
+	/* A library has no interpreter either, but it has no entry point or has a soname. */
+	if (info->entry && kerf_program_classify(info->path) == KERF_PROGRAM_STATIC)
+		obstacle = g_strconcat("the program is ",
+				       kerf_program_describe(KERF_PROGRAM_STATIC), NULL);
+	profile = kerf_profile_new("list");
+	summarize(profile, binary, listed->len,
+		  fill(kerf_profile_add_table(profile, &schema), binary, listed, obstacle));
+	quoted = kerf_text_quote(path);
+	quoted_site = kerf_text_quote(kerf_site_get_text(site));
+	kerf_profile_set_next(profile, "kerf record %s%s -- %s", obstacle ? "--sample" : "--trace ",
+			      obstacle ? "" : quoted_site,
+			      info->has_interpreter || obstacle ? quoted : "PROGRAM");
+	return profile;
+}

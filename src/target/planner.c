@@ -1,0 +1,298 @@
+#include "target/planner.h"
+
+#include "arch/stubs.h"
+#include "target/hookable.h"
+#include "target/services.h"
+#include "wire/ring.h"
+
+struct KerfPlanner {
+	KerfNotes *notes;
+	bool uses_timers, hooks_exec;
+	GArray *scores, *hooks;
+	GHashTable *hook_ids; /* 1 + the id, by function */
+	GHashTable *plans;    /* by module and the sites that apply to it */
+};
+
+/* What is wanted of one function. */
+typedef struct {
+	const KerfFunction *function;
+	const KerfService *service;
+	GPtrArray *scores; /* of the sites that match it */
+	const KerfFunction *named;
+} Wish;
+
+static void score_clear(gpointer data)
+{
+	KerfSiteScore *score = data;
+
+	kerf_site_free(score->site);
+	g_free(score->first_refusal);
+	g_hash_table_unref(score->seen);
+	g_hash_table_unref(score->modules);
+}
+
+KerfPlanner *kerf_planner_new(const char *const *sites, KerfNotes *notes, GError **error)
+{
+	KerfPlanner *planner = g_new0(KerfPlanner, 1);
+
+	planner->notes = notes;
+	planner->scores = g_array_new(FALSE, FALSE, sizeof(KerfSiteScore));
+	g_array_set_clear_func(planner->scores, score_clear);
+	planner->hooks = g_array_new(FALSE, FALSE, sizeof(KerfHook));
+	planner->hook_ids = g_hash_table_new(NULL, NULL);
+	planner->plans = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					       (GDestroyNotify)g_bytes_unref);
+	for (; sites && *sites; sites++) {
+		KerfSiteScore score = { .site = kerf_site_parse(*sites, error) };
+
+		if (!score.site) {
+			kerf_planner_free(planner);
+			return NULL;
+		}
+		score.seen = g_hash_table_new(NULL, NULL);
+		score.modules = g_hash_table_new(NULL, NULL);
+		g_array_append_val(planner->scores, score);
+	}
+	return planner;
+}
+
+void kerf_planner_free(KerfPlanner *planner)
+{
+	if (!planner)
+		return;
+	g_array_unref(planner->scores);
+	g_array_unref(planner->hooks);
+	g_hash_table_unref(planner->hook_ids);
+	g_hash_table_unref(planner->plans);
+	g_free(planner);
+}
+
+void kerf_planner_use_timers(KerfPlanner *planner)
+{
+	planner->uses_timers = true;
+}
+
+bool kerf_planner_hooks_exec(const KerfPlanner *planner)
+{
+	return planner->hooks_exec;
+}
+
+const GArray *kerf_planner_get_hooks(const KerfPlanner *planner)
+{
+	return planner->hooks;
+}
+
+const GArray *kerf_planner_get_scores(const KerfPlanner *planner)
+{
+	return planner->scores;
+}
+
+/* A glob that names no module looks beyond the main program only if it finds nothing there. */
+static bool applies(const KerfSiteScore *score, const KerfModule *module, const KerfModule *program)
+{
+	return module == program || !kerf_site_is_glob(score->site) ||
+	       kerf_site_names_module(score->site) ||
+	       !g_hash_table_contains(score->modules, program);
+}
+
+static void wish_free(gpointer data)
+{
+	Wish *wish = data;
+
+	g_ptr_array_unref(wish->scores);
+	g_free(wish);
+}
+
+static Wish *get_wish(GHashTable *wishes, const KerfFunction *function)
+{
+	Wish *wish = g_hash_table_lookup(wishes, function);
+
+	if (!wish) {
+		wish = g_new0(Wish, 1);
+		wish->function = function;
+		wish->scores = g_ptr_array_new();
+		g_hash_table_insert(wishes, (gpointer)function, wish);
+	}
+	return wish;
+}
+
+static void wish_for_site(GHashTable *wishes, KerfSiteScore *score, KerfModule *module,
+			  const char *loaded_as)
+{
+	g_autoptr(GPtrArray) matches = kerf_site_match(score->site, module->binary, loaded_as);
+
+	if (matches->len)
+		g_hash_table_add(score->modules, module);
+	for (guint i = 0; i < matches->len; i++) {
+		const KerfFunction *named = matches->pdata[i];
+		g_autoptr(GPtrArray) bodies = kerf_hookable_find_bodies(module->binary, named);
+
+		for (guint j = 0; j < bodies->len; j++) {
+			Wish *wish = get_wish(wishes, bodies->pdata[j]);
+
+			if (!wish->named || named != wish->function)
+				wish->named = named;
+			g_ptr_array_add(wish->scores, score);
+		}
+	}
+}
+
+static uint32_t get_hook_id(KerfPlanner *planner, KerfModule *module, const Wish *wish)
+{
+	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(planner->hook_ids, wish->function));
+	KerfHook hook = { .module = module, .function = wish->function, .named = wish->named };
+
+	if (known)
+		return known - 1;
+	hook.name = kerf_binary_get_function_name(module->binary, wish->named);
+	for (guint i = 0; i < wish->scores->len; i++)
+		hook.was_named_exactly |=
+			!kerf_site_is_glob(((KerfSiteScore *)wish->scores->pdata[i])->site);
+	g_array_append_val(planner->hooks, hook);
+	g_hash_table_insert(planner->hook_ids, (gpointer)wish->function,
+			    GUINT_TO_POINTER(planner->hooks->len));
+	return planner->hooks->len - 1;
+}
+
+static void add_argument(KerfPlanner *planner, KerfModule *module, const Wish *wish,
+			 struct kerf_wire_hook *hook)
+{
+	for (guint i = 0; i < wish->scores->len; i++) {
+		const KerfSite *site = ((KerfSiteScore *)wish->scores->pdata[i])->site;
+		g_autoptr(GError) error = NULL;
+		KerfArgument argument;
+
+		if (!kerf_site_has_argument(site))
+			continue;
+		if (!kerf_site_find_argument(site, module->binary, wish->function, &argument,
+					     &error)) {
+			kerf_notes_warn(planner->notes, "%s", error->message);
+			continue;
+		}
+		hook->tag |= KERF_TAG_ARGUMENT;
+		hook->argument_slot = argument.slot;
+		hook->argument_bytes = argument.bytes;
+		hook->argument_is_signed = argument.is_signed;
+		hook->argument_by_reference = argument.by_reference;
+		return;
+	}
+}
+
+static void add_tracing(KerfPlanner *planner, KerfStubs *stubs, KerfModule *module,
+			const Wish *wish)
+{
+	struct kerf_wire_hook hook = { .tag = KERF_TAG_ENTER | get_hook_id(planner, module, wish) };
+
+	if (kerf_hookable_is_entry_only(wish->function))
+		hook.tag |= KERF_TAG_NO_EXIT;
+	add_argument(planner, module, wish, &hook);
+	kerf_stubs_add_hook(stubs,
+			    hook.tag & (KERF_TAG_NO_EXIT | KERF_TAG_ARGUMENT)
+				    ? KERF_SERVICE_ENTER_GENERAL
+				    : KERF_SERVICE_ENTER,
+			    hook);
+}
+
+static void add_stub(KerfPlanner *planner, KerfStubs *stubs, KerfModule *module, const Wish *wish,
+		     const KerfDisplacement *displacement)
+{
+	const KerfService *service = wish->service;
+
+	kerf_stubs_begin(stubs, displacement->moved);
+	if (wish->scores->len)
+		add_tracing(planner, stubs, module, wish);
+	if (service && !service->notice) {
+		planner->hooks_exec |= service->service == KERF_SERVICE_EXECVE;
+		kerf_stubs_replace(stubs, service->service);
+		return;
+	}
+	if (service)
+		kerf_stubs_add_hook(stubs, service->service,
+				    (struct kerf_wire_hook){ .tag = service->notice });
+	kerf_stubs_resume(stubs, displacement);
+}
+
+static void keep_score(KerfPlanner *planner, KerfModule *module, const Wish *wish,
+		       const char *refusal)
+{
+	if (refusal && wish->service && wish->service->loss)
+		kerf_notes_warn(planner->notes, "%s, because %s:%s cannot be hooked: %s",
+				wish->service->loss, module->name, wish->service->symbol, refusal);
+	for (guint i = 0; i < wish->scores->len; i++) {
+		KerfSiteScore *score = wish->scores->pdata[i];
+		const char *name;
+
+		if (!g_hash_table_add(score->seen, (gpointer)wish->function))
+			continue;
+		score->matched++;
+		score->hooked += !refusal;
+		if (!refusal)
+			continue;
+		name = kerf_binary_get_function_name(module->binary, wish->function);
+		if (!score->first_refusal)
+			score->first_refusal = g_strdup_printf("%s: %s", name, refusal);
+		if (!kerf_site_is_glob(score->site))
+			kerf_notes_warn(planner->notes, "cannot trace %s in %s: %s", name,
+					module->name, refusal);
+	}
+}
+
+static int compare_places(const void *a, const void *b)
+{
+	const KerfFunction *first = ((const KerfHookPlace *)a)->function;
+	const KerfFunction *second = ((const KerfHookPlace *)b)->function;
+
+	return (first > second) - (first < second);
+}
+
+static GBytes *grant(KerfPlanner *planner, KerfModule *module, GHashTable *wishes)
+{
+	guint count;
+	g_autofree gpointer *functions = g_hash_table_get_keys_as_array(wishes, &count);
+	g_autofree KerfHookPlace *places = g_new0(KerfHookPlace, count);
+	g_autoptr(KerfStubs) stubs = kerf_stubs_new();
+
+	if (!count)
+		return NULL;
+	for (guint i = 0; i < count; i++)
+		places[i].function = functions[i];
+	qsort(places, count, sizeof(*places), compare_places);
+	kerf_hookable_check(module->binary, places, count);
+	for (const KerfHookPlace *place = places; place < places + count; place++) {
+		const Wish *wish = g_hash_table_lookup(wishes, place->function);
+
+		keep_score(planner, module, wish, place->refusal);
+		if (!place->refusal)
+			add_stub(planner, stubs, module, wish, &place->displacement);
+	}
+	return kerf_stubs_finish(stubs);
+}
+
+GBytes *kerf_planner_plan(KerfPlanner *planner, KerfModule *module, const char *loaded_as,
+			  KerfModule *program)
+{
+	g_autoptr(GHashTable) wishes = g_hash_table_new_full(NULL, NULL, NULL, wish_free);
+	g_autoptr(GString) key = g_string_new(NULL);
+	g_autoptr(GArray) services = NULL;
+	KerfSiteScore *scores = (KerfSiteScore *)planner->scores->data;
+	gpointer plan;
+
+	for (guint i = 0; i < planner->scores->len; i++)
+		g_string_append_c(key, applies(&scores[i], module, program) ? '+' : '-');
+	g_string_append_printf(key, "%u/%s", module->index, loaded_as);
+	if (g_hash_table_lookup_extended(planner->plans, key->str, NULL, &plan))
+		return plan;
+
+	for (guint i = 0; i < planner->scores->len; i++)
+		if (key->str[i] == '+')
+			wish_for_site(wishes, &scores[i], module, loaded_as);
+	services = kerf_services_find(module->binary, planner->scores->len, planner->uses_timers);
+	for (guint i = 0; i < services->len; i++) {
+		const KerfServiceUse *use = &g_array_index(services, KerfServiceUse, i);
+
+		get_wish(wishes, use->function)->service = use->service;
+	}
+	plan = grant(planner, module, wishes);
+	g_hash_table_insert(planner->plans, g_strdup(key->str), plan);
+	return plan;
+}

@@ -1,0 +1,197 @@
+#include "target/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "target/session.h"
+
+static const int caught[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
+static const int ignored[] = { SIGXFSZ, SIGPIPE };
+
+static struct {
+	struct sigaction caught[G_N_ELEMENTS(caught)], ignored[G_N_ELEMENTS(ignored)];
+	struct rlimit files;
+	sigset_t mask;
+} inherited;
+
+static _Atomic pid_t running_child;
+static _Atomic uint32_t *_Atomic doorbell;
+static _Atomic unsigned interruptions;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+	_Atomic uint32_t *bell = doorbell;
+	pid_t child = running_child;
+
+	(void)context;
+	/* What the terminal sends has reached the program already. */
+	if (number != SIGCHLD && child && info->si_code <= 0 && info->si_pid != child)
+		kill(child, number);
+	if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
+		interruptions++;
+	if (bell) {
+		++*bell;
+		kerf_futex_wake(bell);
+	}
+	errno = saved_errno;
+}
+
+void kerf_process_save_inheritance(void)
+{
+	struct sigaction ignore = { .sa_handler = SIG_IGN };
+	struct rlimit raised;
+
+	/* Kerf's own files must not become a standard stream that the user had closed. */
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			(void)open("/dev/null", O_RDWR | O_CLOEXEC);
+	for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
+		sigaction(ignored[i], &ignore, &inherited.ignored[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
+		sigaction(caught[i], NULL, &inherited.caught[i]);
+	sigprocmask(SIG_BLOCK, NULL, &inherited.mask);
+	getrlimit(RLIMIT_NOFILE, &inherited.files);
+	raised = (struct rlimit){ inherited.files.rlim_max, inherited.files.rlim_max };
+	setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+static void restore_caught(void)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
+		sigaction(caught[i], &inherited.caught[i], NULL);
+}
+
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	/* Under nohup, or in a script's background job, a signal is ignored for both alike. */
+	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
+		if (caught[i] == SIGCHLD || inherited.caught[i].sa_handler != SIG_IGN)
+			sigaction(caught[i], &action, NULL);
+}
+
+static G_NORETURN void become_program(const char *path, char *const *argv, char *const *environment,
+				      int release, int failure)
+{
+	char go;
+
+	restore_caught();
+	for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
+		sigaction(ignored[i], &inherited.ignored[i], NULL);
+	setrlimit(RLIMIT_NOFILE, &inherited.files);
+	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+	if (TEMP_FAILURE_RETRY(read(release, &go, 1)) == 1) {
+		execvpe(path, argv, environment);
+		if (write(failure, &errno, sizeof(errno)) < 0)
+			_exit(126);
+	}
+	_exit(127);
+}
+
+KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *const *environment,
+				  _Atomic uint32_t *bell, GError **error)
+{
+	int release[2] = { -1, -1 }, failure[2] = { -1, -1 };
+	KerfProcess *process = g_new0(KerfProcess, 1);
+	int cause;
+
+	catch_signals();
+	doorbell = bell;
+	process->pid = pipe2(release, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 ? -1 : fork();
+	cause = errno;
+	if (process->pid == 0) {
+		close(release[1]);
+		become_program(path, argv, environment, release[0], failure[1]);
+	}
+	close(release[0]);
+	close(failure[1]);
+	process->path = g_strdup(path);
+	process->release = release[1];
+	process->failure = failure[0];
+	if (process->pid > 0) {
+		running_child = process->pid;
+		return process;
+	}
+	(void)kerf_fail(error, "cannot start %s: %s" KERF_FIX "check ulimit -u and ulimit -n", path,
+			g_strerror(cause));
+	kerf_process_free(process);
+	return NULL;
+}
+
+bool kerf_process_release(KerfProcess *process, GError **error)
+{
+	int cause = 0;
+
+	/* If a signal has ended the child meanwhile, reaping it will say so. */
+	if (write(process->release, "", 1) == 1 &&
+	    TEMP_FAILURE_RETRY(read(process->failure, &cause, sizeof(cause))) < 0)
+		cause = errno;
+	close(process->release);
+	process->release = -1;
+	if (!cause)
+		return true;
+	kerf_process_reap(process, true);
+	if (cause == ENOENT)
+		g_set_error(error, KERF_ERROR, KERF_ERROR_PROGRAM_MISSING,
+			    "cannot run %s" KERF_CAUSE "its interpreter does not exist" KERF_FIX
+			    "check its #! line, which must not end in CRLF, or its ELF loader",
+			    process->path);
+	else
+		g_set_error(error, KERF_ERROR, KERF_ERROR_PROGRAM_NOT_RUNNABLE,
+			    "cannot run %s: %s" KERF_FIX "check that it runs without Kerf",
+			    process->path, g_strerror(cause));
+	return false;
+}
+
+bool kerf_process_reap(KerfProcess *process, bool waits)
+{
+	int status;
+
+	if (process->has_ended ||
+	    TEMP_FAILURE_RETRY(
+		    wait4(process->pid, &status, waits ? 0 : WNOHANG, &process->usage)) <= 0)
+		return process->has_ended;
+	running_child = 0;
+	process->has_ended = true;
+	process->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return true;
+}
+
+void kerf_process_free(KerfProcess *process)
+{
+	if (!process)
+		return;
+	if (process->release >= 0) {
+		close(process->release);
+		if (process->pid > 0)
+			kerf_process_reap(process, true);
+	}
+	close(process->failure);
+	restore_caught();
+	running_child = 0;
+	doorbell = NULL;
+	g_free(process->path);
+	g_free(process);
+}
+
+unsigned kerf_process_count_interruptions(void)
+{
+	return interruptions;
+}
+
+bool kerf_process_is_alive(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/stat", pid);
+	g_autofree char *status = NULL;
+	const char *name_end =
+		g_file_get_contents(path, &status, NULL, NULL) ? strrchr(status, ')') : NULL;
+
+	return name_end && !g_str_has_prefix(name_end, ") Z") && !g_str_has_prefix(name_end, ") X");
+}

@@ -1,0 +1,44 @@
+/*
+ * Running the user's program, one at a time. It gets the signal settings, limits and descriptors
+ * that Kerf was started with, and the signals that are sent to Kerf.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/resource.h>
+
+typedef struct {
+	pid_t pid;
+	bool has_ended;
+	int status; /* as a shell gives it */
+	struct rusage usage;
+
+	char *path;
+	int release, failure;
+} KerfProcess;
+
+/*
+ * Notes what programs should inherit, and then sets Kerf up to outlast a full disk, a closed pipe
+ * and many open files. Call it before anything else opens a file.
+ */
+void kerf_process_save_inheritance(void);
+
+/* Forks a child that waits to be released. Its end, and any signal, will ring @doorbell. */
+KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *const *environment,
+				  _Atomic uint32_t *doorbell, GError **error);
+/* Lets it exec. Fails with one of the KERF_ERROR_PROGRAM codes. */
+bool kerf_process_release(KerfProcess *process, GError **error);
+
+/* Returns whether it has ended, waiting for that if @waits. */
+bool kerf_process_reap(KerfProcess *process, bool waits);
+
+/* Kills a child that was never released. Signals then act on Kerf as usual again. */
+void kerf_process_free(KerfProcess *process);
+
+/* How many signals have asked the run to end, such as Ctrl-C. */
+unsigned kerf_process_count_interruptions(void);
+
+/* False for a zombie too. */
+bool kerf_process_is_alive(uint32_t pid);

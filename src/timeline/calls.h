@@ -1,0 +1,49 @@
+/* Turns a recording's entries and exits into calls, in one pass and in memory bounded by depth. */
+#pragma once
+
+#include "recording/recording.h"
+
+typedef enum {
+	KERF_CALL_RETURNED,
+	KERF_CALL_LEFT,    /* never seen to return, at least so far */
+	KERF_CALL_UNTIMED, /* only its entry is hooked */
+	KERF_CALL_RESUMED, /* the rest of a call that was visited before as left */
+} KerfCallEnd;
+
+/* Times are nanoseconds since the program was started. */
+typedef struct {
+	uint32_t function, caller; /* the reader's own numbers; the caller is 0 if not traced */
+	KerfCallEnd how;
+	bool is_recursive; /* inside another call of the function, whose time includes this */
+	bool has_argument;
+	int64_t argument;
+	uint64_t start, end;
+	uint64_t new_ns;  /* the part of its time that no earlier visit covered */
+	uint64_t self_ns; /* and of that, what was not spent in traced callees */
+} KerfCall;
+
+typedef struct {
+	/* The reader's number for each hook, from 1 to below @function_count. Clones share one. */
+	const uint32_t *functions;
+	uint32_t function_count;
+	uint64_t since_ns, until_ns; /* only what begins in this range is visited */
+	void (*visit_call)(const KerfCall *call, void *data);
+	void *call_data;
+	void (*visit_sample)(uint32_t stack, uint32_t weight, void *data);
+	void *sample_data;
+} KerfTimelineOptions;
+
+typedef struct {
+	uint64_t all, in_range;
+} KerfEventCounts;
+
+typedef struct KerfTimeline KerfTimeline;
+
+KerfTimeline *kerf_timeline_new(const KerfRecording *recording, KerfTimelineOptions options);
+/* Visits the calls that are still open, and frees the timeline. */
+void kerf_timeline_finish(KerfTimeline *timeline);
+
+/* Returns false if the packet makes no sense. */
+bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEventCounts *counts);
+
+uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time);
