@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -64,7 +65,7 @@ def test_program_that_only_sleeps(either_kerf):
 
 def test_stopped_collector_reports_that_the_rate_fell(either_kerf, build):
     process = either_kerf.start("record", "-q", "--buffer-size=64K", "--", build("sample/shapes.c"),
-                                "stepped", 300, 100, 1000, stdin=-1)
+                                "stepped", 300, 100, 1000, stdin=subprocess.PIPE)
     try:
         process.stdout.readline()
         os.kill(process.pid, signal.SIGSTOP)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import re
+import select
 import signal
 import subprocess
 import time
@@ -243,6 +244,23 @@ def test_written_plus_dropped_is_emitted(user_kerf, serve, ends_dropping):
     assert report["summary"]["events"] + lost == 2 * (50100 if ends_dropping else 100100)
     assert count_discarded(user_kerf) == lost
     assert any("dropped" in note for note in report["notes"])
+
+
+def test_crowd_that_is_collected_late_opens_with_few_descriptors(user_kerf, caller):
+    process = user_kerf.start("record", "-q", *TRACE, "--", caller, "crowd", 1500,
+                              stdin=subprocess.PIPE)
+    try:
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+        print(file=process.stdin, flush=True)
+        select.select([process.stdout], [], [], 5)
+        process.send_signal(signal.SIGCONT)
+        assert process.communicate(timeout=60)[0] == "done\n"
+    finally:
+        harness.stop(process)
+
+    assert ticks(check_recording(user_kerf)) == 3000
+    user_kerf.under("prlimit", "--nofile=1024").run_program("babeltrace2", "run.kerf/ctf")
 
 
 def test_overload_of_a_running_collector(user_kerf, caller):

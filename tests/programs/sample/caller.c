@@ -131,13 +131,15 @@ static void *meet(void *unused)
 	return NULL;
 }
 
-/* THREADS */
+/* THREADS: starts them after a line on stdin, or its end. */
 static void crowd(char **arguments)
 {
 	int count = atoi(arguments[0]);
 	pthread_t threads[count];
 	pthread_attr_t small;
 
+	puts("ready");
+	getchar();
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, 65536);
 	pthread_barrier_init(&everyone, NULL, count);
