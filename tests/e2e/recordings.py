@@ -89,4 +89,6 @@ def record_tallied(kerf, *command, options=("--trace=t_*",), unfinished=None, st
     assert_equal(count_tallied("calls"), read_tally(kerf))
     assert_equal(count_tallied("unfinished"), unfinished or {})
     assert_equal(report["summary"]["lost_events"], 0)
+    for row in report["tables"]["calls"]:
+        assert 0 <= row["self_ns"] <= row["total_ns"], row
     return report

@@ -1,5 +1,6 @@
 """Tracing follows children and libraries, and leaves the process as the program expects it."""
 
+import os
 import shutil
 import subprocess
 
@@ -66,6 +67,14 @@ def test_a_child_under_a_tight_limit_runs_as_before(user_kerf, processes, limit,
     script = f'"$0" work; ulimit {limit}; "$0" work {mode}'
     report = record_unchanged(user_kerf, trace("t_*"), "sh", "-c", script, processes, status=0)
     assert count_calls(report) == read_tally(user_kerf) or report["notes"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_child_that_becomes_another_user_runs_as_before(kerf, cache, processes):
+    kerf = harness.Kerf(cache.copy_kerf(), kerf.cwd)
+    script = '"$0" work; setpriv --reuid=nobody --regid=nogroup --clear-groups "$0" work'
+    report = record_unchanged(kerf, trace("t_*"), "sh", "-c", script, processes, status=0)
+    assert count_calls(report) == {"t_step": 200} or report["notes"]
 
 
 def test_a_daemon_that_closes_its_descriptors(user_kerf, processes):

@@ -81,6 +81,10 @@ def test_signals_that_interrupt_hooks(user_kerf, build, options, env):
                    env=env)
 
 
+def test_backtraces_from_signals_that_interrupt_hooks(user_kerf, build):
+    record_tallied(user_kerf, build("trace/jumps.c"), "backtracing_storm")
+
+
 @pytest.mark.parametrize("options", [[], ["--buffer-size=64K"]], ids=["default", "small_buffer"])
 def test_signals_that_jump_out_of_hooks(user_kerf, build, options):
     report = record_unchanged(user_kerf, ["--trace=t_*", *options], build("trace/jumps.c"),

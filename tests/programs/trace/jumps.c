@@ -1,5 +1,6 @@
 /* Calls that are interrupted or left by signals, longjmp, other stacks and the end of a thread. */
 #define _GNU_SOURCE
+#include <execinfo.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -79,13 +80,33 @@ static void set_timer(long microseconds)
 	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 }
 
-static void storm(void)
+static void run_storm(void (*handler)(int), long microseconds)
 {
-	signal(SIGALRM, t_handler);
-	set_timer(50);
+	signal(SIGALRM, handler);
+	set_timer(microseconds);
 	for (long i = 0; signals < 1000 && i < 1000000; i++)
 		CHECK(t_leaf(i) == i + 1);
 	set_timer(0);
+}
+
+static void storm(void)
+{
+	run_storm(t_handler, 50);
+}
+
+NOINLINE void t_backtracing_handler(int signo)
+{
+	void *addresses[32];
+
+	COUNT();
+	signals += backtrace(addresses, LENGTH(addresses)) > 0;
+}
+
+/* As a program's own profiler or crash reporter would. The first backtrace loads the unwinder. */
+static void backtracing_storm(void)
+{
+	t_backtracing_handler(0);
+	run_storm(t_backtracing_handler, 100);
 }
 
 /* Most of the loop's time is in the hooks, so that is where most jumps start. */
@@ -222,6 +243,7 @@ int main(int argc, char **argv)
 		{ "longjmp", long_jump },
 		{ "handler_jump", handler_jump },
 		{ "storm", storm },
+		{ "backtracing_storm", backtracing_storm },
 		{ "jumping_storm", jumping_storm },
 		{ "small_stack", small_stack },
 		{ "thread_exit", thread_exit },

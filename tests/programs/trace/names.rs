@@ -1,5 +1,11 @@
 //! Rust functions with every kind of name, each called a different number of times, and panics.
-use std::hint::black_box;
+
+/// Debian 12's Rust is older than std::hint::black_box.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 struct Grid(u64);
 
