@@ -19,11 +19,12 @@ static gboolean are_equal(gconstpointer a, gconstpointer b)
 	       first->file == second->file && first->line == second->line;
 }
 
-KerfCatalog *kerf_catalog_new(void)
+KerfCatalog *kerf_catalog_new(const KerfSite *focus)
 {
 	KerfCatalog *catalog = g_new(KerfCatalog, 1);
 
 	catalog->entries = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(KerfCatalogEntry)), 1);
+	catalog->focus = focus;
 	catalog->edges = kerf_hash_table_new(g_free);
 	catalog->numbers = g_hash_table_new_full(hash_entry, are_equal, g_free, NULL);
 	catalog->strings = g_string_chunk_new(65536);
@@ -46,6 +47,31 @@ const char *kerf_catalog_intern(KerfCatalog *catalog, const char *text)
 	return text ? g_string_chunk_insert_const(catalog->strings, text) : NULL;
 }
 
+static bool is_in_focus(const KerfSite *focus, const KerfCatalogEntry *entry)
+{
+	return !focus || g_str_equal(entry->name, kerf_site_get_text(focus)) ||
+	       kerf_site_matches_name(focus, entry->name, entry->module) ||
+	       kerf_site_matches_line(focus, entry->file, entry->line);
+}
+
+static void study_frames(KerfCatalog *catalog, const KerfSymbols *symbols, const uint32_t *numbers)
+{
+	for (uint32_t location = 1; location < symbols->locations->len; location++) {
+		uint32_t count;
+		const KerfStoredFrame *frames = kerf_symbols_get_frames(symbols, location, &count);
+
+		for (uint32_t i = 0; i < count; i++) {
+			KerfCatalogEntry *entry = &g_array_index(catalog->entries, KerfCatalogEntry,
+								 numbers[frames[i].function]);
+
+			entry->has_own_code |= i == count - 1;
+			if (catalog->focus &&
+			    kerf_site_matches_line(catalog->focus, frames[i].file, frames[i].line))
+				entry->is_in_focus = true;
+		}
+	}
+}
+
 uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols)
 {
 	uint32_t *numbers = g_new0(uint32_t, symbols->functions->len);
@@ -66,11 +92,13 @@ uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols)
 		numbers[id] = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->numbers, &entry));
 		if (numbers[id])
 			continue;
+		entry.is_in_focus = is_in_focus(catalog->focus, &entry);
 		numbers[id] = catalog->entries->len;
 		g_array_append_val(catalog->entries, entry);
 		g_hash_table_insert(catalog->numbers, g_memdup2(&entry, sizeof(entry)),
 				    GUINT_TO_POINTER(numbers[id]));
 	}
+	study_frames(catalog, symbols, numbers);
 	return numbers;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "binary/site.h"
 #include "profile/value.h"
 #include "recording/symbols.h"
 
@@ -11,6 +12,8 @@ typedef struct {
 	const char *name, *module, *file;
 	uint32_t line;
 	bool lacks_symbols; /* its module does */
+	bool is_in_focus;   /* the report is about it */
+	bool has_own_code;  /* it was seen other than inlined */
 } KerfCatalogEntry;
 
 typedef struct {
@@ -23,11 +26,13 @@ typedef struct {
 typedef struct {
 	GArray *entries;   /* of KerfCatalogEntry */
 	GHashTable *edges; /* KerfEdge, by caller and callee */
+	const KerfSite *focus;
 	GHashTable *numbers;
 	GStringChunk *strings;
 } KerfCatalog;
 
-KerfCatalog *kerf_catalog_new(void);
+/* @focus must outlive the catalog. If it is NULL, every function is in focus. */
+KerfCatalog *kerf_catalog_new(const KerfSite *focus);
 void kerf_catalog_free(KerfCatalog *catalog);
 
 /* Returns the number of each of the recording's functions, by stored id. */

@@ -43,35 +43,28 @@ static void arrange(KerfTable *table, const char *other, bool has_focus)
 	kerf_table_set_on_request(table, !has_focus);
 }
 
-bool kerf_edges_report(const KerfCatalog *catalog, const KerfSite *focus, uint64_t sampled_ns,
-		       KerfProfile *profile)
+void kerf_edges_report(const KerfCatalog *catalog, uint64_t sampled_ns, KerfProfile *profile)
 {
 	KerfTable *callers = kerf_profile_add_table(profile, &caller_schema);
 	KerfTable *callees = kerf_profile_add_table(profile, &callee_schema);
-	g_autofree bool *is_chosen = g_new0(bool, catalog->entries->len);
-	bool any = false;
 	GHashTableIter edges;
 	gpointer value;
 
-	for (guint number = 1; number < catalog->entries->len; number++) {
-		const KerfCatalogEntry *entry = kerf_catalog_get(catalog, number);
-
-		is_chosen[number] = !focus || g_str_equal(entry->name, kerf_site_get_text(focus)) ||
-				    kerf_site_matches_name(focus, entry->name, entry->module);
-		any |= is_chosen[number];
-	}
 	g_hash_table_iter_init(&edges, catalog->edges);
 	while (g_hash_table_iter_next(&edges, NULL, &value)) {
 		const KerfEdge *edge = value;
 		const KerfCatalogEntry *caller = kerf_catalog_get(catalog, edge->caller);
 		const KerfCatalogEntry *callee = kerf_catalog_get(catalog, edge->callee);
 
-		if (is_chosen[edge->callee])
+		if (callee->is_in_focus)
 			add_row(callers, callee, caller, edge, sampled_ns);
-		if (is_chosen[edge->caller])
+		if (caller->is_in_focus)
 			add_row(callees, caller, callee, edge, sampled_ns);
 	}
-	arrange(callers, "caller", focus != NULL);
-	arrange(callees, "callee", focus != NULL);
-	return any;
+	arrange(callers, "caller", catalog->focus != NULL);
+	arrange(callees, "callee", catalog->focus != NULL);
+	if (catalog->focus && !sampled_ns && !kerf_table_count_rows(callers) &&
+	    !kerf_table_count_rows(callees))
+		kerf_profile_add_note(profile, "none of its callers or callees was traced; a "
+					       "recording with --sample shows them");
 }

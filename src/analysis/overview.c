@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "recording/symbols.h"
 
 #define FEW_SAMPLES 50
 #define SHOWN_COMMAND_WIDTH 48
@@ -10,15 +11,24 @@
 #define COUNT(number) kerf_format_count(number).text
 #define DURATION(ns) kerf_format_duration((double)(ns)).text
 
-static char *join_quoted(const char *const *words, size_t count)
+static bool is_filtered(const KerfReportOptions *options)
+{
+	return options->thread || options->since_ns || options->until_ns;
+}
+
+static void append_word(GString *line, const char *before, const char *word)
+{
+	g_autofree char *quoted = kerf_text_quote(word);
+
+	g_string_append_printf(line, "%s%s", before, quoted);
+}
+
+static char *quote_command(const GPtrArray *words)
 {
 	GString *line = g_string_new(NULL);
 
-	for (size_t i = 0; i < count; i++) {
-		g_autofree char *quoted = kerf_text_quote(words[i]);
-
-		g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
-	}
+	for (guint i = 0; i < words->len; i++)
+		append_word(line, i ? " " : "", words->pdata[i]);
 	return g_string_free(line, FALSE);
 }
 
@@ -52,11 +62,11 @@ void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, con
 {
 	if (!overview->recordings++) {
 		set_meta(profile, manifest);
-		overview->command = join_quoted((const char *const *)manifest->command->pdata,
-						manifest->command->len);
+		overview->command = quote_command(manifest->command);
 	}
 	if (!overview->exit_status)
 		overview->exit_status = manifest->exit_status;
+	overview->is_partial |= !manifest->is_finished || manifest->was_cut_short;
 	overview->is_sampled |= manifest->sampler != NULL;
 	overview->is_traced |= manifest->sites->len != 0;
 	overview->sample_period_ns = MAX(overview->sample_period_ns, manifest->sample_period_ns);
@@ -111,52 +121,70 @@ static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
 		g_string_append_printf(line, ", %s samples", COUNT(overview->samples));
 	if (overview->calls)
 		g_string_append_printf(line, ", %s calls", COUNT(overview->calls));
-	g_string_append_printf(line, ", %s lost", lost ? COUNT(lost) : "none");
+	if (lost || !overview->is_partial)
+		g_string_append_printf(line, ", %s lost", lost ? COUNT(lost) : "none");
+	if (overview->is_partial)
+		g_string_append(line, ", incomplete");
 	if (overview->exit_status > 0)
 		g_string_append_printf(line, ", exit status %d", overview->exit_status);
 	kerf_profile_set_subtitle(profile, "%s", line->str);
 }
 
+/* A cell of the table's first row; null if it has none. */
 static KerfValue get_leader(const KerfProfile *profile, const char *name, const char *column)
 {
 	const KerfTable *table = kerf_profile_get_table(profile, name);
 
-	return kerf_table_get(table, 0, kerf_table_find_column(table, column));
+	return kerf_table_count_rows(table)
+		       ? kerf_table_get(table, 0, kerf_table_find_column(table, column))
+		       : kerf_null();
+}
+
+static const char *explain_emptiness(const KerfOverview *overview, const KerfReportOptions *options)
+{
+	if (is_filtered(options) || options->function)
+		return "nothing was recorded within that selection";
+	if (overview->is_partial || overview->lost_events)
+		return "no call or sample is in the part of the run that was kept";
+	return overview->is_traced ? "no traced function was called" : "no sample was taken";
 }
 
 /* Returns the function that it names, or NULL. */
-static const char *set_headline(const KerfOverview *overview, KerfProfile *profile,
-				bool is_filtered)
+static const char *set_headline(const KerfOverview *overview, const KerfReportOptions *options,
+				KerfProfile *profile)
 {
-	const char *leader = NULL;
+	const char *sampled = get_leader(profile, "functions", "name").string;
+	const char *traced = get_leader(profile, "calls", "name").string;
+	uint64_t calls = get_leader(profile, "calls", "calls").uint;
+	bool is_whole = options->function != NULL;
 
-	if (overview->samples) {
-		leader = get_leader(profile, "functions", "name").string;
-		kerf_profile_set_headline(
-			profile, "%s takes %.0f%% of %s of CPU time", leader,
-			kerf_value_to_double(get_leader(profile, "functions", "self_pct")),
-			DURATION(overview->sampled_ns));
-	} else if (overview->calls) {
-		uint64_t calls = get_leader(profile, "calls", "calls").uint;
+	if (sampled) {
+		KerfValue share =
+			get_leader(profile, "functions", is_whole ? "total_pct" : "self_pct");
 
-		leader = get_leader(profile, "calls", "name").string;
-		kerf_profile_set_headline(profile, "%s takes %s in %s %s", leader,
-					  DURATION(get_leader(profile, "calls", "self_ns").uint),
-					  COUNT(calls), calls == 1 ? "call" : "calls");
-	} else if (is_filtered) {
-		kerf_profile_set_headline(profile, "nothing was recorded for that thread and time");
-	} else if (overview->is_traced) {
-		kerf_profile_set_headline(profile, "no traced function was called");
-	} else {
-		kerf_profile_set_headline(profile, "no sample was taken");
+		kerf_profile_set_headline(profile, "%s takes %.0f%% of %s of CPU time%s", sampled,
+					  kerf_value_to_double(share),
+					  DURATION(overview->sampled_ns),
+					  is_whole ? ", with its callees" : "");
+		return sampled;
 	}
-	return leader;
+	if (!calls) {
+		kerf_profile_set_headline(profile, "%s", explain_emptiness(overview, options));
+		return NULL;
+	}
+	kerf_profile_set_headline(
+		profile, "%s takes %s in %s %s%s", traced,
+		DURATION(get_leader(profile, "calls", is_whole ? "total_ns" : "self_ns").uint),
+		COUNT(calls), calls == 1 ? "call" : "calls", is_whole ? ", with its callees" : "");
+	return traced;
 }
 
-static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool is_filtered)
+/* @is_whole says that the samples which were counted are all of the run's. */
+static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool is_whole)
 {
 	uint64_t missed = overview->lost_samples + overview->skipped_samples;
 	uint64_t due = overview->samples + overview->lost_samples;
+	uint64_t period_ns = overview->sample_period_ns;
 
 	if (overview->lost_events)
 		kerf_profile_add_note(
@@ -165,26 +193,26 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 			"larger --buffer-size, or --on-full wait, drops fewer",
 			COUNT(overview->lost_events),
 			COUNT(overview->events + overview->lost_events));
-	if (missed && !is_filtered && due > missed)
+	if (missed && is_whole && due > missed)
 		kerf_profile_add_note(
 			profile,
 			"the collector could not keep up, so the sampling rate fell to "
 			"%.0f Hz on average: %s samples were skipped and %s lost",
 			(double)(due - missed) / (double)due * KERF_NS_PER_SECOND /
-				(double)overview->sample_period_ns,
+				(double)period_ns,
 			COUNT(overview->skipped_samples), COUNT(overview->lost_samples));
 	else if (missed)
 		kerf_profile_add_note(profile,
 				      "the collector could not keep up, so the sampling rate fell");
-	if (!overview->is_sampled || is_filtered)
+	if (!overview->is_sampled || !is_whole || missed || overview->is_partial)
 		return;
-	if (due < FEW_SAMPLES)
+	if (overview->cpu_ns < FEW_SAMPLES * period_ns)
 		kerf_profile_add_note(
 			profile,
 			"samples come from CPU time, one each %s, and there are too few to "
 			"say much; run it for longer, or use --trace",
-			DURATION(overview->sample_period_ns));
-	else if (!missed && overview->sampled_ns < overview->cpu_ns / 10 * 9)
+			DURATION(period_ns));
+	else if (overview->sampled_ns < overview->cpu_ns / 10 * 9)
 		kerf_profile_add_note(
 			profile,
 			"the samples cover %s of %s of CPU time; the rest went to threads "
@@ -192,23 +220,51 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 			DURATION(overview->sampled_ns), DURATION(overview->cpu_ns));
 }
 
-static void set_next(const KerfOverview *overview, const char *paths, const char *leader,
+static void append_time(GString *line, const char *option, uint64_t ns)
+{
+	bool is_round = ns % KERF_NS_PER_MS == 0;
+
+	if (ns)
+		g_string_append_printf(line, " %s %" G_GUINT64_FORMAT "%s", option,
+				       is_round ? ns / KERF_NS_PER_MS : ns, is_round ? "ms" : "ns");
+}
+
+/* The command that gives this report, less its focus. */
+static char *repeat_report(const char *const *dirs, const KerfReportOptions *options)
+{
+	GString *line = g_string_new("kerf report");
+
+	for (; *dirs; dirs++)
+		append_word(line, **dirs == '-' ? " ./" : " ", *dirs);
+	if (options->thread)
+		append_word(line, " --thread ", options->thread);
+	append_time(line, "--since", options->since_ns);
+	append_time(line, "--until", options->until_ns);
+	if (options->salvages)
+		g_string_append(line, " --salvage");
+	return g_string_free(line, FALSE);
+}
+
+static void set_next(const KerfOverview *overview, const char *report, const char *leader,
 		     const KerfReportOptions *options, KerfProfile *profile)
 {
-	g_autofree char *name = kerf_text_quote(options->function ? options->function
-						: leader          ? leader
-								  : "*");
+	g_autofree char *name = leader ? kerf_text_quote(leader) : NULL;
 
 	if (!leader)
 		kerf_profile_set_next(profile, "kerf record %s -- %s",
 				      overview->is_traced ? "--sample" : "--trace '*'",
 				      overview->command);
 	else if (!options->function)
-		kerf_profile_set_next(profile, "kerf report %s --function %s   (who calls it?)",
-				      paths, name);
-	else if (overview->is_traced || *options->function == '(')
-		kerf_profile_set_next(profile, "kerf report %s --table threads   (which threads?)",
-				      paths);
+		kerf_profile_set_next(profile, "%s --function %s   (who calls it?)", report, name);
+	else if (!overview->is_sampled)
+		kerf_profile_set_next(profile, "kerf record --sample -- %s   (where in it?)",
+				      overview->command);
+	else if (get_leader(profile, "functions", "inlined").uint || overview->is_traced)
+		kerf_profile_set_next(profile, "%s --function %s --table lines   (which lines?)",
+				      report, name);
+	else if (!get_leader(profile, "functions", "module").string ||
+		 g_str_equal(leader, KERF_FRAME_UNKNOWN))
+		kerf_profile_set_next(profile, "%s --table threads   (which threads?)", report);
 	else
 		kerf_profile_set_next(profile,
 				      "kerf record --trace %s -- %s   (how often, how long?)", name,
@@ -218,19 +274,17 @@ static void set_next(const KerfOverview *overview, const char *paths, const char
 void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 			  const KerfReportOptions *options, KerfProfile *profile)
 {
-	g_autofree char *paths = join_quoted(dirs, g_strv_length((char **)dirs));
+	g_autofree char *report = repeat_report(dirs, options);
 	bool has_tables = profile->tables->len != 0;
-	bool is_filtered = options->thread || options->since_ns || options->until_ns;
 
 	set_summary(overview, profile, has_tables);
 	set_subtitle(overview, profile);
-	note_trust(overview, profile, is_filtered || !has_tables);
+	note_trust(overview, profile, has_tables && !is_filtered(options));
 	if (has_tables) {
-		set_next(overview, paths, set_headline(overview, profile, is_filtered), options,
+		set_next(overview, report, set_headline(overview, options, profile), options,
 			 profile);
 		return;
 	}
-	kerf_profile_set_headline(profile, "recorded %s events in %s", COUNT(overview->events),
-				  paths);
-	kerf_profile_set_next(profile, "kerf report %s", paths);
+	kerf_profile_set_headline(profile, "recorded %s events", COUNT(overview->events));
+	kerf_profile_set_next(profile, "%s", report);
 }

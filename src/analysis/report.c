@@ -159,6 +159,12 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	for (guint i = 0; i < damage->len; i++)
 		kerf_profile_add_note(report->profile, "part of the recording was skipped: %s",
 				      (char *)damage->pdata[i]);
+	if (!recording->has_metadata)
+		kerf_profile_add_note(report->profile,
+				      "%s/" KERF_CTF_DIR "/metadata is missing or "
+				      "empty, so other CTF readers cannot open the recording",
+				      dir);
+	report->overview.is_partial |= damage->len != 0;
 	/* The packets of an unfinished recording are ahead of its manifest. */
 	manifest->events = pass.events;
 	manifest->lost_events = MAX(manifest->lost_events, pass.lost_events);
@@ -202,14 +208,18 @@ static void report_sources(Report *report)
 	overview->sampled_ns = report->sampled->all.ns;
 }
 
+static bool has_function_in_focus(const KerfCatalog *catalog)
+{
+	for (guint number = 1; number < catalog->entries->len; number++)
+		if (kerf_catalog_get(catalog, number)->is_in_focus)
+			return true;
+	return false;
+}
+
 static bool fill(Report *report, const char *const *dirs, GError **error)
 {
 	const KerfReportOptions *options = report->options;
-	g_autoptr(KerfSite) focus =
-		options->function ? kerf_site_parse(options->function, error) : NULL;
 
-	if (options->function && !focus)
-		return false;
 	for (const char *const *dir = dirs; *dir; dir++)
 		if (!add_recording(report, *dir, error))
 			return false;
@@ -220,16 +230,14 @@ static bool fill(Report *report, const char *const *dirs, GError **error)
 				 options->thread);
 	report_sources(report);
 	report_threads(report);
-	for (guint i = 0; focus && i < report->profile->tables->len; i++)
-		kerf_table_set_on_request(report->profile->tables->pdata[i], true);
-	if (!kerf_edges_report(report->catalog, focus, report->overview.sampled_ns,
-			       report->profile) &&
-	    focus)
+	kerf_edges_report(report->catalog, report->overview.sampled_ns, report->profile);
+	if (options->function && !has_function_in_focus(report->catalog))
 		return kerf_fail(error,
 				 "no function in the recording matches %s" KERF_FIX
 				 "list them with --all",
 				 options->function);
-	kerf_overview_report(&report->overview, dirs, options, report->profile);
+	if (*dirs)
+		kerf_overview_report(&report->overview, dirs, options, report->profile);
 	return true;
 }
 
@@ -237,7 +245,9 @@ KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *
 			      GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_profile_new("record");
-	KerfCatalog *catalog = kerf_catalog_new();
+	g_autoptr(KerfSite) focus =
+		options->function ? kerf_site_parse(options->function, error) : NULL;
+	KerfCatalog *catalog = kerf_catalog_new(focus);
 	Report report = {
 		.options = options,
 		.profile = profile,
@@ -246,7 +256,7 @@ KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *
 		.traced = kerf_traced_new(catalog),
 		.threads = g_ptr_array_new_with_free_func(g_free),
 	};
-	bool is_filled = fill(&report, dirs, error);
+	bool is_filled = (focus || !options->function) && fill(&report, dirs, error);
 
 	g_free(report.overview.command);
 	g_ptr_array_unref(report.threads);

@@ -6,12 +6,12 @@
 typedef struct {
 	const char *thread;          /* a glob on threads' names and ids, or NULL */
 	uint64_t since_ns, until_ns; /* from the program's start; an @until_ns of 0 is its end */
-	const char *function;        /* a site whose callers and callees to show, or NULL */
+	const char *function;        /* a site: the functions to report on, or NULL */
 	bool skips_stacks;           /* that table can be very large */
 	bool salvages;               /* report on what is intact in a damaged recording */
 } KerfReportOptions;
 
-/* Pools the recordings in @dirs, which ends with NULL. */
+/* Pools the recordings in @dirs, which ends with NULL. With none, the tables are empty. */
 KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,
 			      GError **error);
 

@@ -31,6 +31,7 @@ static const KerfColumn function_columns[] = {
 	  .show = KERF_SHOW_NEVER },
 	{ "total_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER,
 	  .show = KERF_SHOW_NEVER },
+	{ "inlined", .type = KERF_BOOLEAN, .show = KERF_SHOW_NEVER },
 };
 static const KerfColumn line_columns[] = {
 	{ "file", .type = KERF_STRING, .key = true, .show = KERF_SHOW_WHERE_FILE },
@@ -43,7 +44,8 @@ static const KerfColumn stack_columns[] = {
 	{ "stack", .type = KERF_STRING, .key = true },
 	{ "weight", .type = KERF_INTEGER, .heading = "samples", .additive = true },
 };
-static const KerfSchema function_schema = { "functions", KERF_COLUMNS(function_columns) };
+static const KerfSchema function_schema = { "functions", KERF_COLUMNS(function_columns),
+					    .title = "Sampled functions" };
 static const KerfSchema line_schema = { "lines", KERF_COLUMNS(line_columns),
 					.title = "Source lines", .on_request = true };
 static const KerfSchema stack_schema = { "stacks", KERF_COLUMNS(stack_columns),
@@ -135,6 +137,7 @@ static void add_path(KerfSampled *sampled, const GArray *path, KerfWeight weight
 	const KerfCatalogEntry *outermost =
 		kerf_catalog_get(sampled->catalog, numbers[path->len - 1]);
 	uint64_t stack = ++sampled->stack_count;
+	bool is_in_focus = false;
 
 	add_weight(&sampled->all, weight);
 	add_weight(&g_array_index(sampled->functions, Function, numbers[0]).self, weight);
@@ -149,13 +152,14 @@ static void add_path(KerfSampled *sampled, const GArray *path, KerfWeight weight
 		if (function->last_stack != stack)
 			add_weight(&function->total, weight);
 		function->last_stack = stack;
+		is_in_focus |= kerf_catalog_get(sampled->catalog, numbers[i])->is_in_focus;
 		if (edge && edge->last_stack != stack) {
 			edge->last_stack = stack;
 			edge->samples += weight.samples;
 			edge->sampled_ns += weight.ns;
 		}
 	}
-	if (sampled->stacks)
+	if (sampled->stacks && is_in_focus)
 		add_folded(sampled, path, weight);
 }
 
@@ -177,7 +181,9 @@ void kerf_sampled_add(KerfSampled *sampled, const KerfSymbols *symbols, const ui
 			const KerfStoredFrame *frames =
 				kerf_symbols_get_frames(symbols, stacks[at].location, &count);
 
-			if (at == id && frames->file && frames->line)
+			if (at == id && frames->file && frames->line &&
+			    kerf_catalog_get(sampled->catalog, numbers[frames->function])
+				    ->is_in_focus)
 				add_line(sampled, numbers[frames->function], frames, weight);
 			for (uint32_t i = 0; i < count; i++)
 				g_array_append_val(path, numbers[frames[i].function]);
@@ -204,16 +210,16 @@ static void report_functions(const KerfSampled *sampled, KerfTable *table)
 {
 	for (guint number = 1; number < sampled->functions->len; number++) {
 		const Function *function = &g_array_index(sampled->functions, Function, number);
+		const KerfCatalogEntry *entry = kerf_catalog_get(sampled->catalog, number);
 
-		if (function->total.samples)
-			kerf_table_add(
-				table,
-				KERF_FUNCTION_VALUES(kerf_catalog_get(sampled->catalog, number)),
-				kerf_uint(function->self.samples),
-				kerf_real(share(sampled, function->self)),
-				kerf_real(margin(sampled, function->self)),
-				kerf_real(share(sampled, function->total)),
-				kerf_uint(function->self.ns), kerf_uint(function->total.ns));
+		if (function->total.samples && entry->is_in_focus)
+			kerf_table_add(table, KERF_FUNCTION_VALUES(entry),
+				       kerf_uint(function->self.samples),
+				       kerf_real(share(sampled, function->self)),
+				       kerf_real(margin(sampled, function->self)),
+				       kerf_real(share(sampled, function->total)),
+				       kerf_uint(function->self.ns), kerf_uint(function->total.ns),
+				       kerf_bool(!entry->has_own_code));
 	}
 	kerf_table_sort(table, "name", KERF_ASCENDING);
 	kerf_table_sort(table, "total_ns", KERF_DESCENDING);

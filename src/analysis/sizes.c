@@ -38,9 +38,16 @@ void kerf_sizes_free(KerfSizes *sizes)
 	g_free(sizes);
 }
 
-static void add_to_bucket(KerfSizes *sizes, int64_t size, const Bucket *addition)
+static __int128 mean_size(const Bucket *bucket)
 {
-	uint64_t magnitude = size < 0 ? -(uint64_t)size : (uint64_t)size;
+	return bucket->calls == 1 ? bucket->size_sum : bucket->size_sum / bucket->calls;
+}
+
+/* By the mean of its sizes, which for one call is its own. */
+static void add_to_bucket(KerfSizes *sizes, const Bucket *addition)
+{
+	__int128 size = mean_size(addition);
+	uint64_t magnitude = (uint64_t)(size < 0 ? -size : size);
 	unsigned bits = g_bit_storage(magnitude);
 	unsigned dropped = bits - MIN(bits, sizes->kept_bits);
 	gpointer key;
@@ -63,22 +70,22 @@ static void coarsen(KerfSizes *sizes)
 {
 	g_autoptr(GHashTable) finer = sizes->buckets;
 	GHashTableIter buckets;
-	gpointer size, bucket;
+	gpointer bucket;
 
 	sizes->buckets = kerf_hash_table_new(g_free);
 	sizes->kept_bits--;
 	g_hash_table_iter_init(&buckets, finer);
-	while (g_hash_table_iter_next(&buckets, &size, &bucket))
-		add_to_bucket(sizes, (int64_t)GPOINTER_TO_SIZE(size), bucket);
+	while (g_hash_table_iter_next(&buckets, NULL, &bucket))
+		add_to_bucket(sizes, bucket);
 }
 
-void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call)
+void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call, bool is_signed)
 {
 	bool returned = call->how == KERF_CALL_RETURNED;
+	__int128 size = is_signed ? (__int128)(int64_t)call->argument : (__int128)call->argument;
 
-	add_to_bucket(
-		sizes, call->argument,
-		&(Bucket){ 1, returned, returned ? call->end - call->start : 0, call->argument });
+	add_to_bucket(sizes,
+		      &(Bucket){ 1, returned, returned ? call->end - call->start : 0, size });
 	while (g_hash_table_size(sizes->buckets) > MAX_SIZES)
 		coarsen(sizes);
 }
@@ -91,9 +98,10 @@ bool kerf_sizes_report(const KerfSizes *sizes, const char *name, KerfTable *tabl
 	g_hash_table_iter_init(&buckets, sizes->buckets);
 	while (g_hash_table_iter_next(&buckets, NULL, &value)) {
 		const Bucket *bucket = value;
+		__int128 size = mean_size(bucket);
 
 		kerf_table_add(table, kerf_string(name),
-			       kerf_int((int64_t)(bucket->size_sum / (int64_t)bucket->calls)),
+			       size < 0 ? kerf_int((int64_t)size) : kerf_uint((uint64_t)size),
 			       kerf_uint(bucket->calls),
 			       kerf_real((double)bucket->returned_ns / (double)bucket->returned));
 	}

@@ -11,7 +11,7 @@ extern const KerfSchema kerf_sizes_schema;
 KerfSizes *kerf_sizes_new(void);
 void kerf_sizes_free(KerfSizes *sizes);
 
-void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call);
+void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call, bool is_signed);
 
 /* Returns whether there were so many sizes that near ones share a row. */
 bool kerf_sizes_report(const KerfSizes *sizes, const char *name, KerfTable *table);

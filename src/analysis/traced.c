@@ -9,6 +9,7 @@
 typedef struct {
 	uint64_t calls, untimed, total_ns, self_ns;
 	KerfSizes *sizes;
+	bool argument_is_signed;
 	KerfHistogram durations; /* of the calls that returned */
 } Function;
 
@@ -70,13 +71,17 @@ uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
 
 	g_ptr_array_set_size(traced->functions, (int)traced->catalog->entries->len);
 	for (guint hook = 1; hook < symbols->hooks->len; hook++) {
+		const KerfStoredHook *stored = &g_array_index(symbols->hooks, KerfStoredHook, hook);
 		uint32_t count;
-		const KerfStoredFrame *frames = kerf_symbols_get_frames(
-			symbols, g_array_index(symbols->hooks, uint32_t, hook), &count);
+		const KerfStoredFrame *frames =
+			kerf_symbols_get_frames(symbols, stored->location, &count);
+		Function **function;
 
 		by_hook[hook] = numbers[frames[count - 1].function];
-		if (!traced->functions->pdata[by_hook[hook]])
-			traced->functions->pdata[by_hook[hook]] = g_new0(Function, 1);
+		function = (Function **)&traced->functions->pdata[by_hook[hook]];
+		if (!*function)
+			*function = g_new0(Function, 1);
+		(*function)->argument_is_signed |= stored->argument_is_signed;
 	}
 	return by_hook;
 }
@@ -101,7 +106,7 @@ static void add_size(KerfTraced *traced, Function *function, const KerfCall *cal
 			g_hash_table_insert(traced->sizes, (gpointer)name, kerf_sizes_new());
 		function->sizes = g_hash_table_lookup(traced->sizes, name);
 	}
-	kerf_sizes_add(function->sizes, call);
+	kerf_sizes_add(function->sizes, call, function->argument_is_signed);
 }
 
 void kerf_traced_add(const KerfCall *call, void *data)
@@ -122,7 +127,8 @@ void kerf_traced_add(const KerfCall *call, void *data)
 		edge->calls++;
 		edge->total_ns += total_ns;
 	}
-	if (G_UNLIKELY(call->has_argument))
+	if (G_UNLIKELY(call->has_argument) &&
+	    kerf_catalog_get(traced->catalog, call->function)->is_in_focus)
 		add_size(traced, function, call);
 }
 
@@ -162,6 +168,8 @@ uint64_t kerf_traced_report(const KerfTraced *traced, KerfProfile *profile)
 		durations = &function->durations;
 		unfinished = function->calls - MIN(durations->count, function->calls);
 		calls += function->calls;
+		if (!kerf_catalog_get(traced->catalog, number)->is_in_focus)
+			continue;
 		untimed += function->untimed;
 		left += unfinished - MIN(function->untimed, unfinished);
 		kerf_table_add(table,

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "wire/unwind.h"
+
 typedef struct {
 	const uint8_t *bytes;
 	uint64_t address;
@@ -34,6 +36,7 @@ typedef struct {
 	KerfCode moved;
 	/* Other code must not branch to any address after the jump's own and before this one. */
 	uint64_t guarded_end;
+	bool reads_return_address; /* as __builtin_return_address does: a thunk would mislead it */
 } KerfDisplacement;
 
 /* Decodes @code from its start and visits each direct branch. */
@@ -46,9 +49,13 @@ void kerf_arch_visit_branches(KerfCode code, KerfBranchVisitor visit, void *data
 void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchVisitor visit,
 			      void *data);
 
-/*
- * Chooses what to move out of @function, which @padding more bytes follow before the next one.
- * Returns NULL, or the reason why nothing can be moved safely.
- */
-const char *kerf_arch_displace(KerfCode function, size_t padding, KerfCodeReader read, void *data,
-			       KerfDisplacement *displacement);
+typedef struct {
+	KerfCode code;
+	size_t padding;                              /* bytes after it, before the next function */
+	const struct kerf_wire_unwind_table *frames; /* NULL if it has no unwind entry */
+	KerfCodeReader read;                         /* for its jump tables */
+	void *data;
+} KerfFunctionCode;
+
+/* Chooses what to move out of @function. Returns NULL, or why nothing can be moved safely. */
+const char *kerf_arch_displace(const KerfFunctionCode *function, KerfDisplacement *displacement);

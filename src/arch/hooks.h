@@ -23,5 +23,7 @@ const void *kerf_rt_on_enter(const struct kerf_wire_hook *hook, struct kerf_arch
 void kerf_rt_on_exit(const void *unused, struct kerf_arch_entry *entry, const uint64_t *sp);
 void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
 		       uint64_t *sp);
-/* The thunks' personality routine. */
-int kerf_rt_on_unwind(int version, int actions);
+
+/* The thunks' unwind table reads these two. */
+extern int (*_Atomic kerf_rt_thunk_personality)(int version, int actions);
+extern _Atomic uint8_t kerf_rt_thunk_cfa_bias;

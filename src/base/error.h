@@ -16,6 +16,7 @@
 
 typedef enum {
 	KERF_ERROR_FAILED,
+	KERF_ERROR_UNREADABLE,           /* nothing is known about the file's contents */
 	KERF_ERROR_PROGRAM_MISSING,      /* a shell would exit with 127 */
 	KERF_ERROR_PROGRAM_NOT_RUNNABLE, /* a shell would exit with 126 */
 } KerfErrorCode;

@@ -10,15 +10,23 @@
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
+static void refuse(const char *path, const char *cause, GError **error)
+{
+	g_set_error(error, KERF_ERROR, KERF_ERROR_UNREADABLE,
+		    "cannot read %s" KERF_CAUSE "%s" KERF_FIX
+		    "check that it was copied whole, and that you may read it",
+		    path, cause);
+}
+
 int kerf_file_open(const char *path, uint64_t *size, GError **error)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0) {
-		(void)kerf_fail(error, "cannot read %s: %s", path, g_strerror(errno));
+		refuse(path, g_strerror(errno), error);
 	} else if (!S_ISREG(status.st_mode)) {
-		(void)kerf_fail(error, "cannot read %s: it is not a regular file", path);
+		refuse(path, "it is not a regular file", error);
 	} else {
 		*size = status.st_size;
 		return fd;
@@ -59,7 +67,7 @@ char *kerf_file_read(const char *path, size_t limit, size_t *size, GError **erro
 		text = g_malloc(file_size + 1);
 		count = kerf_file_read_at(fd, text, file_size, 0);
 		if (count < 0)
-			(void)kerf_fail(error, "cannot read %s: %s", path, g_strerror(errno));
+			refuse(path, g_strerror(errno), error);
 	}
 	close(fd);
 	if (count < 0)

@@ -128,6 +128,19 @@ char *kerf_text_shorten(const char *text, size_t width)
 char *kerf_text_quote(const char *word)
 {
 	static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=:,./@%";
+	g_autofree char *shown = kerf_text_sanitize(word);
+	GString *escaped;
 
-	return *word && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+	if (*word && !word[strspn(word, plain)])
+		return g_strdup(word);
+	if (g_str_equal(shown, word))
+		return g_shell_quote(word);
+	escaped = g_string_new("$'");
+	for (; *word; word++) {
+		if (strchr(plain, *word))
+			g_string_append_c(escaped, *word);
+		else
+			g_string_append_printf(escaped, "\\x%02x", (unsigned char)*word);
+	}
+	return g_string_free(g_string_append_c(escaped, '\''), FALSE);
 }

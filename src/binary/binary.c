@@ -83,7 +83,8 @@ static bool read_segments(KerfBinary *binary, GError **error)
 	    (header.e_type != ET_EXEC && header.e_type != ET_DYN))
 		return kerf_fail(error,
 				 "cannot read %s" KERF_CAUSE
-				 "it is neither a program nor a shared library",
+				 "it is neither a program nor a shared library" KERF_FIX
+				 "link it first",
 				 binary->info.path);
 	binary->info.entry = header.e_entry;
 
@@ -98,10 +99,12 @@ static bool read_segments(KerfBinary *binary, GError **error)
 			binary->info.has_interpreter = true;
 	}
 	if (!binary->segments->len)
-		return kerf_fail(error,
-				 "cannot read %s" KERF_CAUSE
-				 "it has no loadable segment, so it is cut short or damaged",
-				 binary->info.path);
+		return kerf_fail(
+			error,
+			"cannot read %s" KERF_CAUSE
+			"it has no loadable segment, so it is cut short or damaged" KERF_FIX
+			"build or copy it again",
+			binary->info.path);
 	return true;
 }
 

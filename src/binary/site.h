@@ -25,6 +25,9 @@ GPtrArray *kerf_site_match(const KerfSite *site, KerfBinary *binary, const char 
 /* Whether @site names a function that Kerf printed as @name, in @module (which may be NULL). */
 bool kerf_site_matches_name(const KerfSite *site, const char *name, const char *module);
 
+/* Whether @site is FILE:LINE and names this line. @file may be NULL. */
+bool kerf_site_matches_line(const KerfSite *site, const char *file, unsigned line);
+
 /* Where @function keeps the argument that @site asks for. Fails if DWARF shows that it has none. */
 bool kerf_site_find_argument(const KerfSite *site, KerfBinary *binary, const KerfFunction *function,
 			     KerfArgument *argument, GError **error);

@@ -7,6 +7,7 @@
 #include "binary/eh_frame.h"
 
 #define MAX_REMEMBERED 16
+#define MAX_LOADER_START_BYTES 128
 #define OPCODE_MASK 0xc0
 
 typedef struct kerf_wire_unwind_row Row;
@@ -14,6 +15,8 @@ typedef struct kerf_wire_unwind_row Row;
 typedef struct {
 	Row row;
 	bool is_outermost;
+	bool returns_by_register; /* as vfork does, whose child would overwrite the stack */
+	uint8_t return_register;
 } Rules;
 
 typedef struct {
@@ -50,6 +53,10 @@ static void advance(Machine *machine, uint64_t delta)
 		row = (Row){ .kind = KERF_UNWIND_SIGNAL };
 	else if (machine->rules.is_outermost)
 		row = (Row){ .kind = KERF_UNWIND_OUTERMOST };
+	if (machine->rules.returns_by_register && row.kind == KERF_UNWIND_OFFSET) {
+		row.kind = KERF_UNWIND_REGISTER;
+		row.cfa_addend = machine->rules.return_register;
+	}
 	if (machine->address - machine->fde->address < machine->fde->size)
 		add_row(machine->rows, row, machine->address - machine->base);
 	machine->address += delta * machine->fde->code_alignment;
@@ -72,7 +79,7 @@ static void set_saved(Machine *machine, uint64_t number, bool is_saved, int64_t 
 	int index = saved_index(number);
 
 	if (number == KERF_ARCH_PC)
-		machine->rules.is_outermost = false;
+		machine->rules.is_outermost = machine->rules.returns_by_register = false;
 	if (index < 0)
 		return;
 	is_saved &= at == (int16_t)at;
@@ -91,7 +98,9 @@ static void restore(Machine *machine, uint64_t number)
 	const Row *initial = &machine->initial.row;
 	int index = saved_index(number);
 
-	if (index >= 0)
+	if (index < 0)
+		set_saved(machine, number, false, 0, false);
+	else
 		set_saved(machine, number, initial->saved >> index & 1, initial->saved_at[index],
 			  false);
 }
@@ -152,7 +161,7 @@ static void set_saved_expression(Machine *machine, uint64_t number, KerfCursor e
 /* The operations whose first operand is a register. */
 static bool run_register_operation(Machine *machine, uint8_t opcode, KerfCursor *cursor)
 {
-	uint64_t number = kerf_cursor_uleb(cursor);
+	uint64_t number = kerf_cursor_uleb(cursor), holder;
 	Row *row = &machine->rules.row;
 
 	switch (opcode) {
@@ -166,6 +175,13 @@ static bool run_register_operation(Machine *machine, uint8_t opcode, KerfCursor 
 		restore(machine, number);
 		return true;
 	case DW_CFA_register:
+		set_saved(machine, number, false, 0, false);
+		holder = kerf_cursor_uleb(cursor);
+		if (number == KERF_ARCH_PC) {
+			machine->rules.returns_by_register = true;
+			machine->rules.return_register = (uint8_t)holder;
+		}
+		return true;
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
 		kerf_cursor_uleb(cursor);
@@ -268,15 +284,20 @@ static void compile_fde(const KerfFde *fde, uint64_t base, GArray *rows)
 	add_row(rows, (Row){ .kind = KERF_UNWIND_UNKNOWN }, fde->address + fde->size - base);
 }
 
-static GBytes *compile(const KerfFde *fdes, size_t count)
+/* @bare_entry, if not 0, is an entry point that no FDE covers. */
+static GBytes *compile(const KerfFde *fdes, size_t count, uint64_t bare_entry)
 {
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
 	uint64_t base = count ? fdes[0].address : 0;
 	struct kerf_wire_unwind_table *table;
 	size_t rows_size;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		compile_fde(&fdes[i], base, rows);
+		if (fdes[i].address < bare_entry &&
+		    (i + 1 == count || fdes[i + 1].address > bare_entry))
+			add_row(rows, (Row){ .kind = KERF_UNWIND_OUTERMOST }, bare_entry - base);
+	}
 	rows_size = rows->len * sizeof(Row);
 	table = g_malloc(sizeof(*table) + rows_size);
 	table->base = base;
@@ -286,20 +307,26 @@ static GBytes *compile(const KerfFde *fdes, size_t count)
 	return g_bytes_new_take(table, sizeof(*table) + rows_size);
 }
 
+bool kerf_unwind_is_loader_start(KerfBinary *binary, uint64_t address)
+{
+	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
+
+	return address - info->entry < MAX_LOADER_START_BYTES &&
+	       g_str_has_prefix(info->name, "ld-linux") && !kerf_binary_find_fde(binary, address);
+}
+
 GBytes *kerf_unwind_compile(KerfBinary *binary)
 {
 	size_t count;
 	const KerfFde *fdes = kerf_binary_get_fdes(binary, &count);
+	uint64_t entry = kerf_binary_get_info(binary)->entry;
 
-	return compile(fdes, count);
+	return compile(fdes, count, kerf_unwind_is_loader_start(binary, entry) ? entry : 0);
 }
 
-bool kerf_unwind_is_call_entry(KerfBinary *binary, uint64_t address)
+GBytes *kerf_unwind_compile_function(KerfBinary *binary, uint64_t address)
 {
 	const KerfFde *fde = kerf_binary_find_fde(binary, address);
-	g_autoptr(GBytes) table = fde ? compile(fde, 1) : NULL;
-	const Row *row = table ? kerf_wire_find_row(g_bytes_get_data(table, NULL), address) : NULL;
 
-	return !row || (row->kind == KERF_UNWIND_OFFSET && row->cfa_register == KERF_ARCH_SP &&
-			row->cfa_offset == sizeof(uint64_t));
+	return fde ? compile(fde, 1, 0) : NULL;
 }

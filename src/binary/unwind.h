@@ -6,6 +6,8 @@
 
 /* Returns a struct kerf_wire_unwind_table with its rows. */
 GBytes *kerf_unwind_compile(KerfBinary *binary);
+/* The same for just the function at @address. NULL if it has no FDE. */
+GBytes *kerf_unwind_compile_function(KerfBinary *binary, uint64_t address);
 
-/* False if the table shows that at @address the stack's top is not a return address. */
-bool kerf_unwind_is_call_entry(KerfBinary *binary, uint64_t address);
+/* The loader's first instructions, where every start-up stack ends, have no FDE or symbol. */
+bool kerf_unwind_is_loader_start(KerfBinary *binary, uint64_t address);

@@ -6,7 +6,9 @@ static int run(G_GNUC_UNUSED const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_doctor_examine();
 
-	return kerf_result_show(profile, stdout, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;
+	return kerf_result_check_options(profile, error) && kerf_result_show(profile, stdout, error)
+		       ? KERF_EXIT_OK
+		       : KERF_EXIT_ERROR;
 }
 
 const KerfCommand kerf_command_doctor = {

@@ -7,7 +7,7 @@ static int run(const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(KerfProfile) profile = NULL;
 
-	if (kerf_result_check_options(error))
+	if (kerf_result_check_options(NULL, error))
 		profile = kerf_listing_make(arguments->operands[0], arguments->operands[1],
 					    kerf_debug_files_get_directories(), error);
 	return profile && kerf_result_show(profile, stdout, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;

@@ -67,6 +67,8 @@ static void warn(const char *text)
 
 static bool complete_options(const KerfArguments *arguments, GError **error)
 {
+	g_autoptr(KerfProfile) blank =
+		kerf_report_make((const char *[]){ NULL }, &(KerfReportOptions){ 0 }, NULL);
 	KerfRecordOptions *record = &chosen.record;
 
 	if (chosen.has_duration && !record->duration_ns)
@@ -89,7 +91,7 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->drop_when_full = chosen.on_full == ON_FULL_DROP;
 	record->debug_dirs = kerf_debug_files_get_directories();
 	record->warn = warn;
-	return kerf_result_check_options(error);
+	return kerf_result_check_options(blank, error);
 }
 
 static bool summarize(GError **error)

@@ -7,7 +7,7 @@ static KerfReportOptions chosen;
 static bool has_until;
 
 static const KerfOption options[] = {
-	{ "function", "SITE", "Show the callers and callees of these functions",
+	{ "function", "SITE", "Only these functions, with their callers and callees",
 	  KERF_STRING(&chosen.function) },
 	{ "thread", "GLOB", "Only the threads with this name or id", KERF_STRING(&chosen.thread) },
 	{ "since", "T", "Only what began T or more after the program started",
@@ -27,7 +27,7 @@ static bool report(const char *const *paths, GError **error)
 	if (has_until && chosen.until_ns <= chosen.since_ns)
 		return kerf_fail(error, "the time range is empty" KERF_FIX
 					"give an --until that is later than --since");
-	if (!kerf_result_check_options(error))
+	if (!kerf_result_check_options(NULL, error))
 		return false;
 	chosen.skips_stacks = !kerf_result_may_show("stacks");
 	profile = kerf_load(paths, &chosen, error);

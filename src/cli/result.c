@@ -1,10 +1,16 @@
 #include "cli/result.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
+#include "base/file.h"
 #include "base/progress.h"
+#include "recording/format.h"
+#include "recording/manifest.h"
 #include "render/render.h"
 
 #define DEFAULT_ROWS 20
+#define SNIFFED_BYTES 512
 
 static const char *const format_names[] = {
 	[KERF_FORMAT_TEXT] = "text",
@@ -60,11 +66,39 @@ static bool resolve_options(KerfRenderOptions *render, GError **error)
 	return true;
 }
 
-bool kerf_result_check_options(GError **error)
+/* A result replaces text, but never a program or a part of a recording. */
+static bool check_path(const char *path, GError **error)
+{
+	g_autofree char *dir = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(path);
+	char start[SNIFFED_BYTES];
+	uint64_t size;
+	int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) && !g_str_has_prefix(path, "/dev/")
+			 ? kerf_file_open(path, &size, NULL)
+			 : -1;
+	ssize_t count;
+
+	if (fd < 0)
+		return true;
+	count = kerf_file_read_at(fd, start, sizeof(start), 0);
+	close(fd);
+	if ((count > 0 && memchr(start, 0, count)) ||
+	    (g_str_equal(name, KERF_MANIFEST_FILE) && kerf_manifest_exists(dir)))
+		return kerf_fail(error,
+				 "will not replace %s" KERF_CAUSE
+				 "it is not an earlier result" KERF_FIX
+				 "choose another name with -o",
+				 path);
+	return true;
+}
+
+bool kerf_result_check_options(const KerfProfile *like, GError **error)
 {
 	KerfRenderOptions render;
 
-	return resolve_options(&render, error);
+	return resolve_options(&render, error) &&
+	       (!chosen.path || check_path(chosen.path, error)) &&
+	       (!like || kerf_render_check(like, &render, error));
 }
 
 bool kerf_result_may_show(const char *name)

@@ -11,8 +11,11 @@ extern const KerfOptionGroup kerf_result_options;
 /* -o, for a command that makes no artefact of its own. List it just before the others. */
 extern const KerfOptionGroup kerf_result_file_options;
 
-/* Fails if the options cannot work together. Call it before any long work. */
-bool kerf_result_check_options(GError **error);
+/*
+ * Fails if the options cannot work together, or with a result that has the tables of @like, which
+ * may be NULL. Call it before any long work.
+ */
+bool kerf_result_check_options(const KerfProfile *like, GError **error);
 
 /* Whether the result will hold the table @name, given that text shows it only on request. */
 bool kerf_result_may_show(const char *name);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/progress.h"
+#include "binary/unwind.h"
 #include "recording/format.h"
 
 typedef struct {
@@ -112,6 +113,8 @@ uint32_t kerf_namer_locate(KerfNamer *namer, KerfModule *module, uint64_t addres
 			add_location(names, kerf_binary_get_function_name(module->binary, function),
 				     address),
 			address);
+	else if (module->binary && kerf_unwind_is_loader_start(module->binary, address))
+		id = add_location(names, "_dl_start_user", address);
 	else
 		id = add_location(names, KERF_FRAME_UNKNOWN, address);
 	g_hash_table_insert(names->locations, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(id));
@@ -143,7 +146,8 @@ uint32_t kerf_namer_add_hook(KerfNamer *namer, const KerfHook *hook)
 		location = add_location(get_names(namer, hook->module), hook->name, address);
 	else
 		location = kerf_namer_locate(namer, hook->module, address);
-	namer->hook_count = kerf_symbol_log_add_hook(namer->log, location);
+	namer->hook_count = kerf_symbol_log_add_hook(
+		namer->log, (KerfStoredHook){ location, hook->argument_is_signed });
 	return namer->hook_count;
 }
 

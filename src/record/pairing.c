@@ -77,7 +77,7 @@ void kerf_pairings_store_named(KerfPairings *pairings)
 void kerf_pairing_init(KerfPairing *pairing, KerfPairings *shared, KerfStreams *streams,
 		       uint32_t pid, uint32_t tid)
 {
-	kerf_track_init(&pairing->track, streams, pid, tid);
+	kerf_track_init(&pairing->track, streams, KERF_LANE_RINGS, pid, tid);
 	pairing->shared = shared;
 	pairing->top = pairing->calls = g_new0(KerfOpenCall, FIRST_DEPTH);
 	pairing->last = pairing->calls + FIRST_DEPTH - 1;

@@ -236,6 +236,7 @@ static void note_shortfalls(KerfRun *run)
 			       "%u threads were not sampled: there were more than %d at once, or "
 			       "ulimit -i allowed no more timers",
 			       unsampled, KERF_RING_COUNT);
+	collector->writer->manifest->was_cut_short = run->write_error != NULL;
 	if (run->write_error)
 		kerf_notes_warn(&collector->notes,
 				"recording stopped early, and the program ran on: %s",

@@ -1,4 +1,4 @@
-/* Drains the threads' rings into the recording. The program may have written anything to them. */
+/* Drains the threads' rings into the recording. */
 #pragma once
 
 #include "record/collector.h"

@@ -6,6 +6,7 @@
 typedef struct {
 	const KerfSpace *space;
 	const KerfSpace *inherited_runtime_space;
+	bool is_in_exec; /* its new program has mapped nothing yet */
 } Process;
 
 typedef struct {
@@ -76,7 +77,8 @@ static Task *get_task(KerfSamples *samples, uint32_t pid, uint32_t tid)
 	if (!task) {
 		task = g_new0(Task, 1);
 		task->thread = kerf_threads_get(samples->collector->threads, pid, tid);
-		kerf_track_init(&task->track, samples->collector->writer->streams, pid, tid);
+		kerf_track_init(&task->track, samples->collector->writer->streams, KERF_LANE_PERF,
+				pid, tid);
 		g_hash_table_insert(samples->tasks, GUINT_TO_POINTER(tid), task);
 	}
 	return task;
@@ -101,6 +103,7 @@ static void add_mapping(KerfSamples *samples, const KerfPerfRecord *record)
 	uint64_t mapped_unix_ns =
 		kerf_clock_ns(CLOCK_REALTIME) - kerf_monotonic_ns() + record->time;
 
+	process->is_in_exec = false;
 	if (g_str_equal(map->path, "[vdso]"))
 		mapping.module = kerf_modules_get_vdso(modules);
 	else if (map->path[0] == '/' && map->path[1] != '/')
@@ -199,7 +202,7 @@ static void start_task(KerfSamples *samples, const KerfPerfRecord *record)
 	if (record->pid != record->parent.pid)
 		*get_process(samples, record->pid) =
 			(Process){ get_process(samples, record->parent.pid)->space,
-				   get_runtime_space(samples, record->parent.pid) };
+				   get_runtime_space(samples, record->parent.pid), false };
 }
 
 static void end_task(KerfSamples *samples, Task *task, uint64_t ns)
@@ -215,7 +218,7 @@ static void take_task_record(KerfSamples *samples, const KerfPerfRecord *record)
 	task->cpus |= UINT64_C(1) << record->cpu % 64;
 	switch (record->kind) {
 	case KERF_PERF_EXEC:
-		*get_process(samples, record->pid) = (Process){ 0 };
+		*get_process(samples, record->pid) = (Process){ .is_in_exec = true };
 		run_until(samples, task, record->time, 0);
 		kerf_thread_set_name(task->thread, record->name);
 		break;
@@ -230,6 +233,13 @@ static void take_task_record(KerfSamples *samples, const KerfPerfRecord *record)
 		task->running_since = 0;
 		break;
 	case KERF_PERF_EXIT:
+		/* This is how the kernel lets go of a program that the user may not look into. */
+		if (get_process(samples, record->pid)->is_in_exec)
+			kerf_notes_add(
+				&samples->collector->notes,
+				"%s and its children were not sampled: it is set-uid, set-gid "
+				"or unreadable, so the system shields it from you",
+				task->thread->name);
 		end_task(samples, task, record->time);
 		g_hash_table_remove(samples->tasks, GUINT_TO_POINTER(record->tid));
 		break;

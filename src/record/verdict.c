@@ -70,7 +70,9 @@ static void note_inlined_copies(KerfCollector *collector)
 
 static bool fail_unmatched(const KerfCollector *collector, const KerfSite *site, GError **error)
 {
-	g_autofree char *cause = explain_miss(collector, site);
+	const char *missed = collector->link->last_missed_exec;
+	g_autofree char *cause =
+		missed ? g_strconcat(KERF_CAUSE, missed, NULL) : explain_miss(collector, site);
 
 	return kerf_fail(
 		error,

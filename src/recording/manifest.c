@@ -31,7 +31,9 @@ static const struct {
 	size_t offset;
 	FieldType type;
 } fields[] = {
+	FIELD("uuid", uuid, FIELD_STRING),
 	FIELD("finished", is_finished, FIELD_BOOLEAN),
+	FIELD("cut_short", was_cut_short, FIELD_BOOLEAN),
 	FIELD("command", command, FIELD_STRINGS),
 	FIELD("machine", machine, FIELD_OBJECT),
 	FIELD("clock", clock, FIELD_STRING),
@@ -82,6 +84,7 @@ void kerf_manifest_free(KerfManifest *manifest)
 	g_array_unref(manifest->clock_pairs);
 	g_array_unref(manifest->stream_sizes);
 	json_object_put(manifest->machine);
+	g_free(manifest->uuid);
 	g_free(manifest->clock);
 	g_free(manifest->sampler);
 	g_free(manifest->symbols_sha1);
@@ -271,4 +274,17 @@ bool kerf_manifest_exists(const char *dir)
 	g_autofree char *text = kerf_file_read(path, MAX_MANIFEST_BYTES, &size, NULL);
 
 	return text && strstr(text, "\"" VERSION_KEY "\"");
+}
+
+void kerf_format_uuid(const uint8_t *uuid, char text[KERF_UUID_TEXT_SIZE])
+{
+	static const char digits[] = "0123456789abcdef";
+
+	for (int i = 0; i < 16; i++) {
+		if (i == 4 || i == 6 || i == 8 || i == 10)
+			*text++ = '-';
+		*text++ = digits[uuid[i] >> 4];
+		*text++ = digits[uuid[i] & 0xf];
+	}
+	*text = '\0';
 }

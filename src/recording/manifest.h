@@ -15,7 +15,9 @@ typedef struct {
 } KerfClockPair;
 
 typedef struct {
+	char *uuid; /* the CTF trace's, which each packet repeats */
 	bool is_finished;
+	bool was_cut_short;   /* by a failure to write */
 	GPtrArray *command;   /* of char * */
 	json_object *machine; /* or NULL */
 
@@ -56,3 +58,7 @@ bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **
 
 /* Whether @dir holds a manifest of Kerf's, of any version and even if it is cut short. */
 bool kerf_manifest_exists(const char *dir);
+
+#define KERF_UUID_TEXT_SIZE 37
+
+void kerf_format_uuid(const uint8_t *uuid, char text[KERF_UUID_TEXT_SIZE]);

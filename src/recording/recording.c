@@ -12,6 +12,7 @@
 
 typedef struct {
 	char *path;
+	const char *uuid;
 	uint64_t size;
 	uint64_t promised; /* by the manifest. Past it, a cut packet is one still being written */
 	uint64_t offset;
@@ -56,6 +57,14 @@ static bool check_is_recording(const char *dir, GError **error)
 			 dir);
 }
 
+static bool has_metadata(const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, KERF_CTF_DIR, "metadata", NULL);
+	GStatBuf status;
+
+	return g_stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
+}
+
 KerfRecording *kerf_recording_open(const char *dir, GError **error)
 {
 	g_autoptr(KerfRecording) recording = g_new0(KerfRecording, 1);
@@ -67,6 +76,7 @@ KerfRecording *kerf_recording_open(const char *dir, GError **error)
 	recording->manifest = kerf_manifest_load(dir, error);
 	if (!recording->manifest)
 		return NULL;
+	recording->has_metadata = has_metadata(dir);
 	measure_streams(recording);
 	recording->symbols = kerf_symbols_load(dir, recording->manifest, error);
 	return recording->symbols ? g_steal_pointer(&recording) : NULL;
@@ -113,6 +123,7 @@ static bool reach_end(Stream *stream, GError **flaw)
 static bool peek(Stream *stream, GError **flaw)
 {
 	const KerfPacketHeader *header = &stream->next;
+	char uuid[KERF_UUID_TEXT_SIZE];
 
 	if (stream->size - stream->offset < sizeof(*header))
 		return reach_end(stream, flaw);
@@ -123,6 +134,11 @@ static bool peek(Stream *stream, GError **flaw)
 	    header->packet_bits / 8 > KERF_PACKET_MAX_BYTES ||
 	    header->discarded < stream->discarded)
 		return kerf_fail(flaw, "no packet starts at byte %" PRIu64, stream->offset);
+	kerf_format_uuid(header->uuid, uuid);
+	if (g_strcmp0(uuid, stream->uuid) != 0)
+		return kerf_fail(flaw,
+				 "the packet at byte %" PRIu64 " has another recording's uuid",
+				 stream->offset);
 	return header->packet_bits / 8 <= stream->size - stream->offset || reach_end(stream, flaw);
 }
 
@@ -161,6 +177,10 @@ static bool read_packet(Stream *stream, uint64_t *buffer, KerfPacketVisitor visi
 static bool handle_flaw(Stream *stream, GError *flaw, GPtrArray *damage, GError **error)
 {
 	stream->is_done = true;
+	if (!damage && flaw->code == KERF_ERROR_UNREADABLE) {
+		g_propagate_error(error, flaw);
+		return false;
+	}
 	if (damage)
 		g_ptr_array_add(damage, g_strdup_printf("%s: %s", stream->path, flaw->message));
 	else
@@ -208,6 +228,7 @@ bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit
 
 		stream = &g_array_index(streams, Stream, i);
 		stream->path = stream_path(recording->dir, i);
+		stream->uuid = recording->manifest->uuid;
 		stream->size = g_array_index(recording->stream_sizes, uint64_t, i);
 		stream->promised = i < promised->len ? g_array_index(promised, uint64_t, i) : 0;
 		total += stream->size;

@@ -8,6 +8,7 @@ typedef struct {
 	char *dir;
 	KerfManifest *manifest;
 	KerfSymbols *symbols;
+	bool has_metadata;    /* which only other CTF readers need */
 	GArray *stream_sizes; /* uint64_t, as they were just before the symbols were read */
 } KerfRecording;
 

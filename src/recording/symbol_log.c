@@ -148,9 +148,10 @@ uint32_t kerf_symbol_log_intern_stack(KerfSymbolLog *log, uint32_t caller, uint3
 	return id;
 }
 
-uint32_t kerf_symbol_log_add_hook(KerfSymbolLog *log, uint32_t location)
+uint32_t kerf_symbol_log_add_hook(KerfSymbolLog *log, KerfStoredHook hook)
 {
-	g_string_append_printf(log->pending, "%c\t%u\n", KERF_LINE_HOOK, location);
+	g_string_append_printf(log->pending, "%c\t%u\t%d\n", KERF_LINE_HOOK, hook.location,
+			       hook.argument_is_signed);
 	return ++log->hook_count;
 }
 

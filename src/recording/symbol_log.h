@@ -26,6 +26,6 @@ uint32_t kerf_symbol_log_add_location(KerfSymbolLog *log, uint32_t function, uin
 void kerf_symbol_log_add_frame(KerfSymbolLog *log, uint32_t location, uint32_t function,
 			       const char *file, uint32_t line);
 uint32_t kerf_symbol_log_intern_stack(KerfSymbolLog *log, uint32_t caller, uint32_t location);
-uint32_t kerf_symbol_log_add_hook(KerfSymbolLog *log, uint32_t location);
+uint32_t kerf_symbol_log_add_hook(KerfSymbolLog *log, KerfStoredHook hook);
 /* A later line for the same thread replaces an earlier one. */
 void kerf_symbol_log_set_thread(KerfSymbolLog *log, const KerfStoredThread *thread);

@@ -117,6 +117,14 @@ static void read_stack(KerfSymbols *symbols, Fields *fields)
 	g_array_append_val(symbols->stacks, stack);
 }
 
+static void read_hook(KerfSymbols *symbols, Fields *fields)
+{
+	KerfStoredHook hook = { .location = take_id(fields, symbols->locations) };
+
+	hook.argument_is_signed = take_number(fields, 1);
+	g_array_append_val(symbols->hooks, hook);
+}
+
 static void read_thread(KerfSymbols *symbols, Fields *fields)
 {
 	KerfStoredThread *thread = g_new(KerfStoredThread, 1);
@@ -133,7 +141,6 @@ static bool read_line(KerfSymbols *symbols, char *line)
 	Fields fields = { .rest = line };
 	const char *kind = take_field(&fields);
 	const char *file;
-	uint32_t location;
 
 	switch (strlen(kind) == 1 ? *kind : 0) {
 	case KERF_LINE_MODULE:
@@ -156,8 +163,7 @@ static bool read_line(KerfSymbols *symbols, char *line)
 		read_stack(symbols, &fields);
 		break;
 	case KERF_LINE_HOOK:
-		location = take_id(&fields, symbols->locations);
-		g_array_append_val(symbols->hooks, location);
+		read_hook(symbols, &fields);
 		break;
 	case KERF_LINE_THREAD:
 		read_thread(symbols, &fields);
@@ -183,7 +189,7 @@ static KerfSymbols *symbols_new(void)
 	symbols->frames = array_with_none(sizeof(KerfStoredFrame));
 	symbols->locations = array_with_none(sizeof(KerfStoredLocation));
 	symbols->stacks = array_with_none(sizeof(KerfStoredStack));
-	symbols->hooks = array_with_none(sizeof(uint32_t));
+	symbols->hooks = array_with_none(sizeof(KerfStoredHook));
 	symbols->threads = kerf_hash_table_new(g_free);
 	symbols->strings = g_string_chunk_new(65536);
 	return symbols;
@@ -235,9 +241,11 @@ KerfSymbols *kerf_symbols_load(const char *dir, const KerfManifest *manifest, GE
 	g_autoptr(KerfSymbols) symbols = symbols_new();
 	g_autoptr(GError) flaw = NULL;
 	size_t size;
-	g_autofree char *text = kerf_file_read(path, MAX_SYMBOLS_BYTES, &size, &flaw);
+	g_autofree char *text = kerf_file_read(path, MAX_SYMBOLS_BYTES, &size, error);
 
-	if (text && parse(symbols, text, size, manifest, &flaw))
+	if (!text)
+		return NULL;
+	if (parse(symbols, text, size, manifest, &flaw))
 		return g_steal_pointer(&symbols);
 	(void)kerf_fail(error,
 			"%s is damaged" KERF_CAUSE "%s" KERF_FIX

@@ -22,7 +22,7 @@ typedef enum {
 	KERF_LINE_LOCATION = 'L', /* function, address */
 	KERF_LINE_FRAME = 'I',    /* location, function, file, line */
 	KERF_LINE_STACK = 'S',    /* caller, location */
-	KERF_LINE_HOOK = 'H',     /* location */
+	KERF_LINE_HOOK = 'H',     /* location, argument_is_signed */
 	KERF_LINE_THREAD = 'T',   /* pid, tid, cpu_ns, name */
 } KerfSymbolLine;
 
@@ -57,6 +57,12 @@ typedef struct {
 	uint32_t location;
 } KerfStoredStack;
 
+/* A traced function. */
+typedef struct {
+	uint32_t location;
+	bool argument_is_signed;
+} KerfStoredHook;
+
 typedef struct {
 	uint32_t pid, tid;
 	uint64_t cpu_ns; /* 0 if it is not known */
@@ -65,7 +71,7 @@ typedef struct {
 
 typedef struct {
 	GArray *modules, *files, *functions, *frames, *locations, *stacks;
-	GArray *hooks;       /* uint32_t: the location of each traced function */
+	GArray *hooks;
 	GHashTable *threads; /* KerfStoredThread, by kerf_hash_pair(pid, tid) */
 	GStringChunk *strings;
 } KerfSymbols;

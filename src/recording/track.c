@@ -8,13 +8,14 @@
 #include "ctf/layout.h"
 
 /* Babeltrace opens every stream at once, under a usual limit of 1,024 descriptors. */
-#define WANTED_MAX_STREAMS 400
+#define WANTED_STREAMS_PER_LANE 200
 #define HEADER_WORDS (sizeof(KerfPacketHeader) / sizeof(uint64_t))
 #define FIRST_CAPACITY_WORDS 512
 #define MAX_CAPACITY_WORDS (KERF_PACKET_MAX_BYTES / sizeof(uint64_t))
 
 struct KerfStream {
 	unsigned number;
+	KerfLane lane;
 	uint64_t size;
 	uint64_t sequence, discarded;
 	uint64_t begin; /* of the open packet */
@@ -155,9 +156,10 @@ void kerf_streams_account(const KerfStreams *streams, KerfManifest *manifest)
 			((const KerfStream *)streams->all->pdata[i])->size;
 }
 
-void kerf_track_init(KerfTrack *track, KerfStreams *streams, uint32_t pid, uint32_t tid)
+void kerf_track_init(KerfTrack *track, KerfStreams *streams, KerfLane lane, uint32_t pid,
+		     uint32_t tid)
 {
-	*track = (KerfTrack){ .streams = streams, .pid = pid, .tid = tid };
+	*track = (KerfTrack){ .streams = streams, .lane = lane, .pid = pid, .tid = tid };
 }
 
 void kerf_track_close(KerfTrack *track)
@@ -170,12 +172,13 @@ void kerf_track_close(KerfTrack *track)
 }
 
 /* The file is made at once, because readers look for streams by counting up. */
-static KerfStream *add_stream(KerfStreams *streams)
+static KerfStream *add_stream(KerfStreams *streams, KerfLane lane)
 {
 	KerfStream *stream = g_new0(KerfStream, 1);
 	int fd;
 
 	stream->number = streams->all->len;
+	stream->lane = lane;
 	stream->capacity = FIRST_CAPACITY_WORDS;
 	stream->packet = g_new(uint64_t, stream->capacity);
 	g_ptr_array_add(streams->all, stream);
@@ -186,28 +189,32 @@ static KerfStream *add_stream(KerfStreams *streams)
 }
 
 /* A stream whose events all come before @time: a free one, or else the longest idle one. */
-static KerfStream *choose_stream(KerfStreams *streams, uint64_t time)
+static KerfStream *choose_stream(KerfStreams *streams, KerfLane lane, uint64_t time)
 {
 	KerfStream *idlest = NULL;
+	unsigned count = 0;
 
 	for (guint i = 0; i < streams->all->len; i++) {
 		KerfStream *stream = streams->all->pdata[i];
 
+		if (stream->lane != lane)
+			continue;
+		count++;
 		if (!stream->owner && stream->end <= time)
 			return stream;
 		if (stream->owner && stream->owner->last_time <= time &&
 		    (!idlest || stream->owner->last_time < idlest->owner->last_time))
 			idlest = stream;
 	}
-	if (!idlest || streams->all->len < WANTED_MAX_STREAMS)
-		return add_stream(streams);
+	if (!idlest || count < WANTED_STREAMS_PER_LANE)
+		return add_stream(streams, lane);
 	kerf_track_close(idlest->owner);
 	return idlest;
 }
 
 static void borrow_stream(KerfTrack *track, uint64_t time)
 {
-	KerfStream *stream = choose_stream(track->streams, time);
+	KerfStream *stream = choose_stream(track->streams, track->lane, time);
 
 	stream->owner = track;
 	stream->begin = track->last_time = time;

@@ -13,11 +13,18 @@
 typedef struct KerfStream KerfStream;
 typedef struct KerfStreams KerfStreams;
 
+/* Sources whose events reach the collector at different delays cannot share streams. */
+typedef enum {
+	KERF_LANE_RINGS,
+	KERF_LANE_PERF,
+} KerfLane;
+
 typedef struct {
 	uint64_t *next, *end; /* the room in the open packet */
 	uint64_t last_time;
 	uint64_t packet_events;
 	uint32_t pid, tid;
+	KerfLane lane;
 	KerfStreams *streams;
 	KerfStream *stream;
 } KerfTrack;
@@ -35,7 +42,8 @@ uint64_t kerf_streams_count_lost(const KerfStreams *streams);
 void kerf_streams_account(const KerfStreams *streams, KerfManifest *manifest);
 
 /* The track must stay where it is until it is closed. */
-void kerf_track_init(KerfTrack *track, KerfStreams *streams, uint32_t pid, uint32_t tid);
+void kerf_track_init(KerfTrack *track, KerfStreams *streams, KerfLane lane, uint32_t pid,
+		     uint32_t tid);
 /* Writes what is pending and gives the stream back. The track may be used again. */
 void kerf_track_close(KerfTrack *track);
 

@@ -28,6 +28,8 @@ static bool create_files(KerfWriter *writer, GError **error)
 	writer->metadata = kerf_metadata_new(ctf, error);
 	if (!writer->metadata)
 		return false;
+	writer->manifest->uuid = g_malloc(KERF_UUID_TEXT_SIZE);
+	kerf_format_uuid(kerf_metadata_get_uuid(writer->metadata), writer->manifest->uuid);
 	writer->streams = kerf_streams_new(writer->dir, kerf_metadata_get_uuid(writer->metadata),
 					   writer->symbols);
 	return true;

@@ -102,6 +102,14 @@ gboolean kerf_render(const KerfProfile *profile, const KerfRenderOptions *option
 	return kerf_output_flush(out, "the result", error);
 }
 
+gboolean kerf_render_check(const KerfProfile *profile, const KerfRenderOptions *options,
+			   GError **error)
+{
+	g_autoptr(GPtrArray) tables = g_ptr_array_new();
+
+	return choose_tables(profile, options, tables, error);
+}
+
 gboolean kerf_render_to_path(const KerfProfile *profile, const KerfRenderOptions *options,
 			     const char *path, GError **error)
 {

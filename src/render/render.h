@@ -35,6 +35,10 @@ typedef struct {
 gboolean kerf_render(const KerfProfile *profile, const KerfRenderOptions *options, FILE *out,
 		     GError **error);
 
-/* The same into the file @path, which is replaced whole or not at all. */
+/* Fails as kerf_render() would for a wrong choice of tables, and writes nothing. */
+gboolean kerf_render_check(const KerfProfile *profile, const KerfRenderOptions *options,
+			   GError **error);
+
+/* Renders into the file @path, which is replaced whole or not at all. */
 gboolean kerf_render_to_path(const KerfProfile *profile, const KerfRenderOptions *options,
 			     const char *path, GError **error);

@@ -1,11 +1,8 @@
 #include "runtime/calls.h"
 
-#include <unwind.h>
-
 #include "runtime/emit.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
-#include "runtime/thread.h"
 
 /* Past this, probing would get slow. Calls from further places are counted but not timed. */
 #define MAX_THUNKS_USED (KERF_THUNK_COUNT / 4 * 3)
@@ -35,18 +32,15 @@ static int64_t find_thunk(uint64_t return_address, bool *is_new)
 	}
 }
 
-static bool can_follow(uint64_t pointer)
+/* Any page but the stack's own may have been unmapped since the last look. */
+static bool can_follow(uint64_t pointer, uint64_t size, const uint64_t *sp)
 {
-	struct kerf_rt_thread *thread = kerf_rt_thread_get();
-	uint64_t page = pointer / KERF_ARCH_PAGE_SIZE;
-
-	if (thread && page && thread->readable_page == page)
-		return true;
-	if (!kerf_rt_is_readable(page * KERF_ARCH_PAGE_SIZE))
-		return false;
-	if (thread)
-		thread->readable_page = page;
-	return true;
+	for (uint64_t page = pointer / KERF_ARCH_PAGE_SIZE;
+	     page <= (pointer + size - 1) / KERF_ARCH_PAGE_SIZE; page++)
+		if (page != (uintptr_t)sp / KERF_ARCH_PAGE_SIZE &&
+		    !kerf_rt_is_readable(page * KERF_ARCH_PAGE_SIZE))
+			return false;
+	return pointer + size > pointer;
 }
 
 /* Fails if the argument is a pointer that leads nowhere. */
@@ -59,7 +53,7 @@ static bool read_argument(const struct kerf_wire_hook *hook, const struct kerf_a
 	if (hook->argument_by_reference) {
 		uint64_t pointer = *value;
 
-		if (!can_follow(pointer) || !can_follow(pointer + hook->argument_bytes - 1))
+		if (!can_follow(pointer, hook->argument_bytes, sp))
 			return false;
 		kerf_rt_copy(value, (const void *)pointer, hook->argument_bytes);
 	}
@@ -101,14 +95,6 @@ void kerf_rt_on_exit(const void *unused, struct kerf_arch_entry *entry, const ui
 	(void)unused;
 	(void)entry;
 	kerf_rt_emit(KERF_TAG_EXIT, (uintptr_t)sp, 0);
-}
-
-int kerf_rt_on_unwind(int version, int actions)
-{
-	(void)version;
-	if (actions & _UA_CLEANUP_PHASE)
-		kerf_rt_emit(KERF_TAG_UNWIND, 0, 0);
-	return _URC_CONTINUE_UNWIND;
 }
 
 void kerf_rt_leave_thunk(uint64_t *sp)

@@ -104,7 +104,7 @@ static bool may_preload(const struct exec_call *call)
 
 	/* A search along PATH tries many files that do not exist. */
 	if (!(call->flags & AT_EMPTY_PATH) &&
-	    kerf_rt_syscall(SYS_faccessat, call->directory, call->path, F_OK))
+	    kerf_rt_syscall(SYS_faccessat, call->directory, call->path, X_OK))
 		return false;
 	mailbox = kerf_rt_begin_request(KERF_REQUEST_EXEC);
 	if (!mailbox)

@@ -18,6 +18,7 @@ struct module {
 	const struct kerf_wire_plan *plan;
 	uint8_t *stubs;
 	const void *dynamic; /* tells modules apart; NULL in a free entry */
+	enum kerf_wire_unwinder unwinder;
 	bool is_loaded;
 };
 
@@ -122,6 +123,7 @@ static void add(const struct link_map *map, const char *program_name)
 	module->bias = map->l_addr;
 	module->unwind_table = kerf_rt_session_at(reply.unwind_table);
 	module->plan = kerf_rt_session_at(reply.plan);
+	module->unwinder = reply.unwinder;
 	module->stubs = NULL;
 	module->start = reply.start;
 	if (module->plan)
@@ -206,4 +208,12 @@ void kerf_rt_modules_describe(struct kerf_walk_code *code)
 						       code->address - module->bias);
 		return;
 	}
+}
+
+enum kerf_wire_unwinder kerf_rt_modules_find_unwinder(uint64_t address)
+{
+	for (unsigned i = 0; i < module_count; i++)
+		if (modules[i].unwinder && address - modules[i].start < modules[i].size)
+			return modules[i].unwinder;
+	return KERF_UNWINDER_OTHER;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/walk.h"
+#include "wire/session.h"
 
 /* Announces what is loaded at start. Returns whether Kerf's variables may be hidden. */
 bool kerf_rt_modules_init(const char *program_name);
@@ -9,5 +10,6 @@ bool kerf_rt_modules_init(const char *program_name);
 /* Catches up with the loader, which holds its lock and has not yet run new modules' code. */
 void kerf_rt_modules_update(void);
 
-/* Safe in a signal handler. */
+/* These two are safe in a signal handler. */
 void kerf_rt_modules_describe(struct kerf_walk_code *code);
+enum kerf_wire_unwinder kerf_rt_modules_find_unwinder(uint64_t address);

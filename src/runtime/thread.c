@@ -23,6 +23,8 @@ __thread struct kerf_wire_writer *kerf_rt_writer __attribute__((tls_model("initi
 
 /* From the thread pointer; the same in every thread. 0 if the list is not laid out as expected. */
 static ptrdiff_t robust_list_offset;
+/* Likewise, of the copy of its id that glibc keeps a little before that list. */
+static ptrdiff_t tid_offset;
 
 bool kerf_rt_threads_init(void)
 {
@@ -37,6 +39,9 @@ bool kerf_rt_threads_init(void)
 	kerf_rt_syscall(SYS_get_robust_list, 0, &list, &size);
 	if (list && list->futex_offset == word_offset)
 		robust_list_offset = (char *)list - kerf_arch_thread_pointer();
+	for (ptrdiff_t at = robust_list_offset; at > 0 && !tid_offset; at -= sizeof(uint32_t))
+		if (*(uint32_t *)(kerf_arch_thread_pointer() + at) == process->pid)
+			tid_offset = at;
 	return true;
 }
 
@@ -77,7 +82,7 @@ static int claim_free_ring(void)
 	return -1;
 }
 
-/* A vfork child borrows its parent's memory and thread, and must leave them as they are. */
+/* A vfork child borrows its parent's memory and thread, so its events count as that thread's. */
 static bool is_vfork_child(void)
 {
 	uint32_t pid = kerf_rt_syscall(SYS_getpid);
@@ -87,10 +92,19 @@ static bool is_vfork_child(void)
 	return process->pid != pid;
 }
 
+/* 0 if it cannot be known. */
+static uint32_t get_tid(void)
+{
+	if (!is_vfork_child())
+		return kerf_rt_syscall(SYS_gettid);
+	return tid_offset ? *(uint32_t *)(kerf_arch_thread_pointer() + tid_offset) : 0;
+}
+
 static void claim(void)
 {
 	const struct kerf_wire_layout *layout = &kerf_rt_session->layout;
-	int index = is_vfork_child() ? -1 : claim_free_ring();
+	uint32_t tid = get_tid();
+	int index = tid ? claim_free_ring() : -1;
 	struct kerf_wire_ring *ring;
 	struct kerf_rt_thread *thread;
 
@@ -98,7 +112,7 @@ static void claim(void)
 		return;
 	ring = &kerf_rt_session->rings[index];
 	ring->pid = process->pid;
-	ring->tid = kerf_rt_syscall(SYS_gettid);
+	ring->tid = tid;
 	ring->space = kerf_rt_space;
 	kerf_rt_syscall(SYS_prctl, PR_GET_NAME, ring->name);
 	link_life(&ring->life, ring->tid);
@@ -106,7 +120,6 @@ static void claim(void)
 
 	thread = &process->threads[index];
 	thread->announced_drops = 0;
-	thread->readable_page = 0;
 	thread->has_timer = false;
 	thread->writer.limit = 0;
 	thread->writer.mask = kerf_wire_ring_size(layout, index) - 1;

@@ -6,7 +6,6 @@
 struct kerf_rt_thread {
 	_Alignas(KERF_CACHE_LINE) struct kerf_wire_writer writer;
 	uint64_t announced_drops;
-	uint64_t readable_page; /* where an argument last pointed */
 	bool is_prefaulted;
 
 	bool has_timer;

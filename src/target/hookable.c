@@ -3,6 +3,7 @@
 #include "binary/unwind.h"
 
 #define MAX_PADDING 16
+#define FRAGMENT "it is a fragment of another function"
 
 typedef struct {
 	KerfBinary *binary;
@@ -16,13 +17,14 @@ typedef struct {
 
 static bool matches_any(const char *symbol, const char *const *patterns)
 {
+	/* Compiling a pattern is slow, and two letters rule nearly all of them out. */
 	for (; symbol && *patterns; patterns++)
-		if (**patterns == *symbol && g_pattern_match_simple(*patterns, symbol))
+		if (strncmp(*patterns, symbol, 2) == 0 && g_pattern_match_simple(*patterns, symbol))
 			return true;
 	return false;
 }
 
-bool kerf_hookable_is_entry_only(const KerfFunction *function)
+static bool is_known_to_mind_its_caller(const KerfFunction *function)
 {
 	static const char *const symbols[] = {
 		/* These return twice. */
@@ -53,13 +55,11 @@ static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *functi
 	if (function->flags & KERF_FUNCTION_IFUNC)
 		return "it is an indirect function, whose code is chosen at run time";
 	if (function->flags & KERF_FUNCTION_COLD)
-		return "it is a fragment of another function";
+		return FRAGMENT;
 	if (function->address == info->entry)
 		return "it is the entry point, which nothing calls";
 	if (matches_any(function->symbol, stack_switchers))
 		return "it does not keep the usual calling convention";
-	if (!kerf_unwind_is_call_entry(binary, function->address))
-		return "it is not entered by a call";
 	return NULL;
 }
 
@@ -86,8 +86,8 @@ static const char *displace(const Scan *scan, KerfHookPlace *place)
 	const KerfFunction *function = place->function, *next = function + 1;
 	const KerfBinaryInfo *info = kerf_binary_get_info(scan->binary);
 	uint64_t limit = MIN(function->address + function->size + MAX_PADDING, info->code_end);
+	g_autoptr(GBytes) frames = kerf_unwind_compile_function(scan->binary, function->address);
 	KerfCode code;
-	size_t padding;
 
 	if (next < scan->functions + scan->function_count)
 		limit = MIN(limit, next->address);
@@ -95,9 +95,13 @@ static const char *displace(const Scan *scan, KerfHookPlace *place)
 	if (function->address < info->code_start || function->address >= limit ||
 	    code.size < function->size)
 		return "its code is not in the file";
-	padding = code.size - function->size;
-	code.size = function->size;
-	return kerf_arch_displace(code, padding, read_code, scan->binary, &place->displacement);
+	return kerf_arch_displace(
+		&(KerfFunctionCode){ .code = { code.bytes, code.address, function->size },
+				     .padding = code.size - function->size,
+				     .frames = frames ? g_bytes_get_data(frames, NULL) : NULL,
+				     .read = read_code,
+				     .data = scan->binary },
+		&place->displacement);
 }
 
 static void guard(Scan *scan, uint64_t start, uint64_t end)
@@ -131,13 +135,14 @@ static void judge_branch(const KerfBranch *branch, void *data)
 	if (!place || place->refusal ||
 	    branch->from - place->function->address < place->function->size)
 		return;
-	if (branch->to > place->displacement.moved.address &&
-	    branch->to < place->displacement.guarded_end)
-		place->refusal = "another function jumps into its first bytes";
 	/* Its name would have said so: such code is a .cold part whose symbol was stripped. */
-	else if (!place->function->symbol && branch->to == place->function->address &&
-		 branch->kind == KERF_BRANCH_CONDITIONAL)
-		place->refusal = "it is a fragment of another function";
+	place->is_fragment = !place->function->symbol && branch->to == place->function->address &&
+			     branch->kind == KERF_BRANCH_CONDITIONAL;
+	if (place->is_fragment)
+		place->refusal = FRAGMENT;
+	else if (branch->to > place->displacement.moved.address &&
+		 branch->to < place->displacement.guarded_end)
+		place->refusal = "another function jumps into its first bytes";
 }
 
 /* Most guesses are the middle of some other instruction. Decoding the code around one tells. */
@@ -178,6 +183,8 @@ void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count
 		if (place->refusal)
 			continue;
 		any = true;
+		place->is_entry_only = place->displacement.reads_return_address ||
+				       is_known_to_mind_its_caller(function);
 		scan.places[function - scan.functions] = place;
 		guard(&scan, place->displacement.moved.address + 1,
 		      place->displacement.guarded_end);

@@ -7,14 +7,13 @@
 typedef struct {
 	const KerfFunction *function; /* one of kerf_binary_get_functions() */
 	const char *refusal;          /* NULL if it can be hooked */
+	bool is_fragment;   /* it turned out to be no function, which a glob should not count */
+	bool is_entry_only; /* it minds its return address, so that must stay as it is */
 	KerfDisplacement displacement;
 } KerfHookPlace;
 
 /* Fills in each of @places from its function. Scans all of the binary's code, once. */
 void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count);
-
-/* Whether only the entry of @function may be hooked, because it minds its return address. */
-bool kerf_hookable_is_entry_only(const KerfFunction *function);
 
 /*
  * The functions that run when @function is called, as const KerfFunction *: itself, or for an

@@ -25,7 +25,7 @@ KerfLink *kerf_link_new(struct kerf_wire_settings settings, uint64_t ring_bytes,
 		.sends_unwind_tables = settings.sample_period_ns != 0,
 		.runtime_fd = -1,
 		.spaces_by_pid = g_hash_table_new(NULL, NULL),
-		.execs = g_hash_table_new(NULL, NULL),
+		.execs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 	if (settings.sample_period_ns)
 		kerf_planner_use_timers(planner);
@@ -42,6 +42,7 @@ void kerf_link_free(KerfLink *link)
 	g_hash_table_unref(link->execs);
 	if (link->runtime_fd >= 0)
 		close(link->runtime_fd);
+	g_free(link->last_missed_exec);
 	g_free(link);
 }
 
@@ -99,6 +100,14 @@ static KerfModule *open_module(KerfLink *link, const struct kerf_wire_request *r
 	return kerf_modules_open(link->modules, request->path, pid, 0);
 }
 
+static enum kerf_wire_unwinder identify_unwinder(const KerfModule *module)
+{
+	if (g_str_equal(module->name, "libgcc_s.so.1"))
+		return KERF_UNWINDER_LIBGCC;
+	return g_str_equal(module->name, "libunwind.so.8") ? KERF_UNWINDER_LIBUNWIND
+							   : KERF_UNWINDER_OTHER;
+}
+
 static const KerfSpace *add_module(KerfLink *link, const KerfSpace *space,
 				   const struct kerf_wire_request *request, uint32_t pid,
 				   struct kerf_wire_reply *reply)
@@ -115,6 +124,7 @@ static const KerfSpace *add_module(KerfLink *link, const KerfSpace *space,
 	}
 	mapping.start = reply->start = request->bias + info->start;
 	mapping.end = reply->end = request->bias + info->end;
+	reply->unwinder = identify_unwinder(module);
 	if (link->sends_unwind_tables)
 		reply->unwind_table = publish(link, module, kerf_module_get_unwind_table(module));
 	/* The vdso, which has no path, cannot be written to. */
@@ -163,21 +173,32 @@ static const KerfSpace *add_stubs(KerfLink *link, const KerfSpace *space,
 	return kerf_spaces_extend(link->spaces, space, stubs);
 }
 
+static void note_missed_exec(KerfLink *link, const char *path, const char *cause,
+			     const char *detail)
+{
+	g_free(link->last_missed_exec);
+	link->last_missed_exec = g_strdup_printf("Kerf's runtime could not follow into %s: %s%s",
+						 path, cause, detail);
+	kerf_notes_warn(link->notes, "%s", link->last_missed_exec);
+}
+
 static bool allow_exec(KerfLink *link, const struct kerf_wire_request *request, uint32_t pid)
 {
 	g_autofree char *path = kerf_path_from_process(request->path, pid);
 	KerfProgramKind kind = kerf_program_classify(path);
 
-	if (kind != KERF_PROGRAM_ORDINARY) {
-		kerf_notes_add(link->notes, "Kerf's runtime could not follow into %s: it is %s",
-			       request->path, kerf_program_describe(kind));
-	} else if (request->error) {
-		kerf_notes_add(link->notes, "%s could not load Kerf's runtime: %s", request->path,
-			       g_strerror(request->error));
-	} else {
-		g_hash_table_add(link->execs, GUINT_TO_POINTER(pid));
-		return true;
-	}
+	g_hash_table_remove(link->execs, GUINT_TO_POINTER(pid));
+	/* Such an exec fails by itself, and the program deals with that. */
+	if (kind == KERF_PROGRAM_BROKEN || kind == KERF_PROGRAM_ORPHANED)
+		return false;
+	if (kind != KERF_PROGRAM_ORDINARY)
+		note_missed_exec(link, request->path, "it is ", kerf_program_describe(kind));
+	else if (request->error)
+		note_missed_exec(link, request->path, "its process cannot read the runtime: ",
+				 g_strerror(request->error));
+	else
+		return g_hash_table_insert(link->execs, GUINT_TO_POINTER(pid),
+					   g_strdup(request->path));
 	return false;
 }
 
@@ -254,15 +275,17 @@ void kerf_link_serve(KerfLink *link)
 	}
 }
 
-static gboolean has_ended(gpointer pid, gpointer value, gpointer data)
+static gboolean has_ended_unseen(gpointer pid, gpointer path, gpointer link)
 {
-	(void)value;
-	(void)data;
-	return !kerf_process_is_alive(GPOINTER_TO_UINT(pid));
+	if (kerf_process_is_alive(GPOINTER_TO_UINT(pid)))
+		return false;
+	note_missed_exec(link, path, "it never started there, ",
+			 "as happens under another user, a low ulimit -v, or an early end");
+	return true;
 }
 
 bool kerf_link_is_in_use(KerfLink *link)
 {
-	g_hash_table_foreach_remove(link->execs, has_ended, NULL);
+	g_hash_table_foreach_remove(link->execs, has_ended_unseen, link);
 	return g_hash_table_size(link->execs) || kerf_session_count_processes(link->session);
 }

@@ -8,7 +8,8 @@
 typedef struct {
 	KerfSession *session;
 	KerfSpaces *spaces;
-	unsigned ready_count; /* program images in which the runtime has started */
+	unsigned ready_count;   /* program images in which the runtime has started */
+	char *last_missed_exec; /* why the runtime stayed out of some program, or NULL */
 
 	KerfModules *modules;
 	KerfPlanner *planner;
@@ -17,7 +18,7 @@ typedef struct {
 	bool has_failed_patch;
 	int runtime_fd;
 	GHashTable *spaces_by_pid;
-	GHashTable *execs; /* the pids that are between an exec and the runtime's start */
+	GHashTable *execs; /* paths, by the pids that are between an exec and the runtime's start */
 } KerfLink;
 
 /* @modules, @planner and @notes must outlive the link. */
@@ -32,7 +33,7 @@ char **kerf_link_make_environment(KerfLink *link);
 /* Answers every waiting request. */
 void kerf_link_serve(KerfLink *link);
 
-/* Whether any process has the runtime, or is on its way to. */
+/* Whether any process has the runtime, or is on its way to. Notes those that never arrived. */
 bool kerf_link_is_in_use(KerfLink *link);
 
 /* The newest space that the runtime has announced for @pid, or NULL. */

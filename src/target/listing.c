@@ -56,22 +56,23 @@ static KerfHookPlace *check(KerfBinary *binary, const GPtrArray *listed)
 	return by_index;
 }
 
-static const char *find_refusal(KerfBinary *binary, const KerfHookPlace *places,
-				const KerfFunction *function)
+/* For an indirect function, the worst of its bodies. */
+static const KerfHookPlace *find_place(KerfBinary *binary, const KerfHookPlace *places,
+				       const KerfFunction *function)
 {
 	size_t total;
 	const KerfFunction *all = kerf_binary_get_functions(binary, &total);
 	g_autoptr(GPtrArray) bodies = kerf_hookable_find_bodies(binary, function);
-	const char *refusal = NULL;
+	const KerfHookPlace *place = &places[(const KerfFunction *)bodies->pdata[0] - all];
 
-	for (guint i = 0; i < bodies->len && !refusal; i++)
-		refusal = places[(const KerfFunction *)bodies->pdata[i] - all].refusal;
-	return refusal;
+	for (guint i = 1; i < bodies->len && !place->refusal; i++)
+		place = &places[(const KerfFunction *)bodies->pdata[i] - all];
+	return place;
 }
 
 /* Returns how many can be hooked. @obstacle, if set, is a reason that holds for all. */
 static size_t fill(KerfTable *table, KerfBinary *binary, const GPtrArray *listed,
-		   const char *obstacle)
+		   const char *obstacle, bool is_glob)
 {
 	g_autofree KerfHookPlace *places = check(binary, listed);
 	g_autofree KerfSourceFrame *sources = g_new0(KerfSourceFrame, listed->len);
@@ -83,11 +84,14 @@ static size_t fill(KerfTable *table, KerfBinary *binary, const GPtrArray *listed
 	kerf_source_describe(binary, addresses, listed->len, keep_definition, sources);
 	for (guint i = 0; i < listed->len; i++) {
 		const KerfFunction *function = listed->pdata[i];
-		const char *refusal = obstacle ? obstacle : find_refusal(binary, places, function);
+		const KerfHookPlace *place = find_place(binary, places, function);
+		const char *refusal = obstacle ? obstacle : place->refusal;
 		g_autofree char *address = g_strdup_printf("0x%" PRIx64, function->address);
 		const char *reason = refusal;
 
-		if (!refusal && kerf_hookable_is_entry_only(function))
+		if (place->is_fragment && is_glob)
+			continue;
+		if (!refusal && place->is_entry_only)
 			reason = "counted but not timed: it depends on its return address";
 		hookable += !refusal;
 		kerf_table_add(
@@ -137,6 +141,8 @@ KerfProfile *kerf_listing_make(const char *path, const char *text, const char *c
 	g_autofree char *obstacle = NULL, *quoted = NULL, *quoted_site = NULL;
 	const KerfBinaryInfo *info;
 	KerfProfile *profile;
+	KerfTable *table;
+	size_t hookable;
 
 	if (!listed)
 		return NULL;
@@ -156,8 +162,9 @@ KerfProfile *kerf_listing_make(const char *path, const char *text, const char *c
 		obstacle = g_strconcat("the program is ",
 				       kerf_program_describe(KERF_PROGRAM_STATIC), NULL);
 	profile = kerf_profile_new("list");
-	summarize(profile, binary, listed->len,
-		  fill(kerf_profile_add_table(profile, &schema), binary, listed, obstacle));
+	table = kerf_profile_add_table(profile, &schema);
+	hookable = fill(table, binary, listed, obstacle, kerf_site_is_glob(site));
+	summarize(profile, binary, kerf_table_count_rows(table), hookable);
 	quoted = kerf_text_quote(path);
 	quoted_site = kerf_text_quote(kerf_site_get_text(site));
 	kerf_profile_set_next(profile, "kerf record %s%s -- %s", obstacle ? "--sample" : "--trace ",

@@ -179,13 +179,15 @@ static void add_argument(KerfPlanner *planner, KerfModule *module, const Wish *w
 }
 
 static void add_tracing(KerfPlanner *planner, KerfStubs *stubs, KerfModule *module,
-			const Wish *wish)
+			const Wish *wish, bool is_entry_only)
 {
 	struct kerf_wire_hook hook = { .tag = KERF_TAG_ENTER | get_hook_id(planner, module, wish) };
 
-	if (kerf_hookable_is_entry_only(wish->function))
+	if (is_entry_only)
 		hook.tag |= KERF_TAG_NO_EXIT;
 	add_argument(planner, module, wish, &hook);
+	g_array_index(planner->hooks, KerfHook, hook.tag & KERF_TAG_NUMBER).argument_is_signed |=
+		hook.argument_is_signed;
 	kerf_stubs_add_hook(stubs,
 			    hook.tag & (KERF_TAG_NO_EXIT | KERF_TAG_ARGUMENT)
 				    ? KERF_SERVICE_ENTER_GENERAL
@@ -194,13 +196,13 @@ static void add_tracing(KerfPlanner *planner, KerfStubs *stubs, KerfModule *modu
 }
 
 static void add_stub(KerfPlanner *planner, KerfStubs *stubs, KerfModule *module, const Wish *wish,
-		     const KerfDisplacement *displacement)
+		     const KerfHookPlace *place)
 {
 	const KerfService *service = wish->service;
 
-	kerf_stubs_begin(stubs, displacement->moved);
+	kerf_stubs_begin(stubs, place->displacement.moved);
 	if (wish->scores->len)
-		add_tracing(planner, stubs, module, wish);
+		add_tracing(planner, stubs, module, wish, place->is_entry_only);
 	if (service && !service->notice) {
 		planner->hooks_exec |= service->service == KERF_SERVICE_EXECVE;
 		kerf_stubs_replace(stubs, service->service);
@@ -209,12 +211,13 @@ static void add_stub(KerfPlanner *planner, KerfStubs *stubs, KerfModule *module,
 	if (service)
 		kerf_stubs_add_hook(stubs, service->service,
 				    (struct kerf_wire_hook){ .tag = service->notice });
-	kerf_stubs_resume(stubs, displacement);
+	kerf_stubs_resume(stubs, &place->displacement);
 }
 
 static void keep_score(KerfPlanner *planner, KerfModule *module, const Wish *wish,
-		       const char *refusal)
+		       const KerfHookPlace *place)
 {
+	const char *refusal = place->refusal;
 	if (refusal && wish->service && wish->service->loss)
 		kerf_notes_warn(planner->notes, "%s, because %s:%s cannot be hooked: %s",
 				wish->service->loss, module->name, wish->service->symbol, refusal);
@@ -222,7 +225,8 @@ static void keep_score(KerfPlanner *planner, KerfModule *module, const Wish *wis
 		KerfSiteScore *score = wish->scores->pdata[i];
 		const char *name;
 
-		if (!g_hash_table_add(score->seen, (gpointer)wish->function))
+		if ((place->is_fragment && kerf_site_is_glob(score->site)) ||
+		    !g_hash_table_add(score->seen, (gpointer)wish->function))
 			continue;
 		score->matched++;
 		score->hooked += !refusal;
@@ -261,9 +265,9 @@ static GBytes *grant(KerfPlanner *planner, KerfModule *module, GHashTable *wishe
 	for (const KerfHookPlace *place = places; place < places + count; place++) {
 		const Wish *wish = g_hash_table_lookup(wishes, place->function);
 
-		keep_score(planner, module, wish, place->refusal);
+		keep_score(planner, module, wish, place);
 		if (!place->refusal)
-			add_stub(planner, stubs, module, wish, &place->displacement);
+			add_stub(planner, stubs, module, wish, place);
 	}
 	return kerf_stubs_finish(stubs);
 }

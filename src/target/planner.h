@@ -12,6 +12,7 @@ typedef struct {
 	const KerfFunction *named; /* itself, or the indirect function that it implements */
 	const char *name;          /* equal names in one module are the same pointer */
 	bool was_named_exactly;
+	bool argument_is_signed;
 } KerfHook;
 
 typedef struct {

@@ -138,15 +138,10 @@ bool kerf_process_release(KerfProcess *process, GError **error)
 	if (!cause)
 		return true;
 	kerf_process_reap(process, true);
-	if (cause == ENOENT)
-		g_set_error(error, KERF_ERROR, KERF_ERROR_PROGRAM_MISSING,
-			    "cannot run %s" KERF_CAUSE "its interpreter does not exist" KERF_FIX
-			    "check its #! line, which must not end in CRLF, or its ELF loader",
-			    process->path);
-	else
-		g_set_error(error, KERF_ERROR, KERF_ERROR_PROGRAM_NOT_RUNNABLE,
-			    "cannot run %s: %s" KERF_FIX "check that it runs without Kerf",
-			    process->path, g_strerror(cause));
+	g_set_error(error, KERF_ERROR,
+		    cause == ENOENT ? KERF_ERROR_PROGRAM_MISSING : KERF_ERROR_PROGRAM_NOT_RUNNABLE,
+		    "cannot run %s: %s" KERF_FIX "check that it runs without Kerf", process->path,
+		    g_strerror(cause));
 	return false;
 }
 

@@ -33,14 +33,33 @@ static char *refuse_path(const char *path, GError **error)
 	return NULL;
 }
 
+/* Learning this from exec would be too late: an earlier recording has made way by then. */
+static bool check_runnable(const char *path, GError **error)
+{
+	KerfProgramKind kind = kerf_program_classify(path);
+
+	if (kind != KERF_PROGRAM_BROKEN && kind != KERF_PROGRAM_ORPHANED)
+		return true;
+	g_set_error(error, KERF_ERROR,
+		    kind == KERF_PROGRAM_BROKEN ? KERF_ERROR_PROGRAM_NOT_RUNNABLE
+						: KERF_ERROR_PROGRAM_MISSING,
+		    "cannot run %s" KERF_CAUSE "it is %s" KERF_FIX "%s", path,
+		    kerf_program_describe(kind),
+		    kind == KERF_PROGRAM_BROKEN
+			    ? "build or copy it again"
+			    : "check its #! line, which must not end in CRLF, or its ELF loader");
+	return false;
+}
+
 char *kerf_program_find(const char *name, GError **error)
 {
 	g_autofree char *found = g_find_program_in_path(name);
 
-	if (strchr(name, '/'))
-		return found ? g_strdup(name) : refuse_path(name, error);
 	if (found)
-		return g_steal_pointer(&found);
+		return check_runnable(found, error) ? g_strdup(strchr(name, '/') ? name : found)
+						    : NULL;
+	if (strchr(name, '/'))
+		return refuse_path(name, error);
 	if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
 		g_set_error(error, KERF_ERROR, KERF_ERROR_PROGRAM_MISSING,
 			    "cannot run %s: not found in PATH" KERF_FIX
@@ -81,6 +100,12 @@ static bool has_soname(Elf *elf, const GElf_Phdr *dynamic)
 	return false;
 }
 
+/* A relative name depends on the directory of whoever runs the program. */
+static bool is_absent(const char *interpreter)
+{
+	return *interpreter == '/' && access(interpreter, F_OK) < 0 && errno == ENOENT;
+}
+
 static KerfProgramKind classify_elf(Elf *elf, int fd)
 {
 	char interpreter[SHEBANG_BYTES] = "";
@@ -89,13 +114,15 @@ static KerfProgramKind classify_elf(Elf *elf, int fd)
 	GElf_Phdr segment;
 
 	if (!gelf_getehdr(elf, &header))
-		return KERF_PROGRAM_ORDINARY;
+		return KERF_PROGRAM_BROKEN;
 	if (gelf_getclass(elf) != ELFCLASS64 || header.e_machine != KERF_ARCH_ELF_MACHINE)
 		return KERF_PROGRAM_FOREIGN;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type == PT_INTERP) {
 			kerf_file_read_at(fd, interpreter, sizeof(interpreter) - 1,
 					  segment.p_offset);
+			if (is_absent(interpreter))
+				return KERF_PROGRAM_ORPHANED;
 			return strstr(interpreter, "ld-musl") ? KERF_PROGRAM_FOREIGN
 							      : KERF_PROGRAM_ORDINARY;
 		}
@@ -117,11 +144,13 @@ static KerfProgramKind classify(const char *path, int depth)
 		char *interpreter = start + 2 + strspn(start + 2, " \t");
 
 		interpreter[strcspn(interpreter, " \t\n")] = '\0';
-		if (depth < MAX_SCRIPT_DEPTH)
+		if (is_absent(interpreter))
+			kind = KERF_PROGRAM_ORPHANED;
+		else if (depth < MAX_SCRIPT_DEPTH)
 			kind = classify(interpreter, depth + 1);
 	} else if (gains_privileges(path)) {
 		kind = KERF_PROGRAM_PRIVILEGED;
-	} else if (fd >= 0) {
+	} else if (g_str_has_prefix(start, ELFMAG)) {
 		Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
 
 		kind = classify_elf(elf, fd);
@@ -144,6 +173,8 @@ const char *kerf_program_describe(KerfProgramKind kind)
 		[KERF_PROGRAM_STATIC] = "statically linked, so no library can be loaded into it",
 		[KERF_PROGRAM_PRIVILEGED] =
 			"set-uid, set-gid or given capabilities, so the system shields it from you",
+		[KERF_PROGRAM_BROKEN] = "damaged: it has no executable format",
+		[KERF_PROGRAM_ORPHANED] = "in need of an interpreter that does not exist",
 		[KERF_PROGRAM_FOREIGN] = "not a 64-bit program for this CPU and glibc",
 	};
 

@@ -8,6 +8,8 @@ typedef enum {
 	KERF_PROGRAM_ORDINARY,
 	KERF_PROGRAM_STATIC,
 	KERF_PROGRAM_PRIVILEGED, /* it will run as another user or group, or with capabilities */
+	KERF_PROGRAM_BROKEN,     /* it only begins like an ELF file */
+	KERF_PROGRAM_ORPHANED,   /* its interpreter does not exist */
 	KERF_PROGRAM_FOREIGN,    /* for another CPU, word size or C library */
 } KerfProgramKind;
 

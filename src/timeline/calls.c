@@ -8,7 +8,7 @@
 
 typedef struct {
 	uint64_t start, callees_ns;
-	int64_t argument;
+	uint64_t argument;
 	uint32_t function;
 	bool is_in_range, has_argument;
 } Frame;
@@ -195,12 +195,12 @@ static bool take_rare_event(KerfTimeline *timeline, Thread *thread, const KerfEv
 	case KERF_EVENT_ENTER_ARGUMENT:
 		frame = push(timeline, thread, event->id, ns);
 		frame->has_argument = true;
-		frame->argument = (int64_t)event->payload[0];
+		frame->argument = event->payload[0];
 		break;
 	case KERF_EVENT_UNTIMED_CALL:
 		frame = push(timeline, thread, event->id, ns);
 		frame->has_argument = event->payload[0] >> 32;
-		frame->argument = (int64_t)event->payload[1];
+		frame->argument = event->payload[1];
 		pop(timeline, thread, ns, KERF_CALL_UNTIMED);
 		break;
 	case KERF_EVENT_LATE_EXIT:

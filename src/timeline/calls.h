@@ -16,7 +16,7 @@ typedef struct {
 	KerfCallEnd how;
 	bool is_recursive; /* inside another call of the function, whose time includes this */
 	bool has_argument;
-	int64_t argument;
+	uint64_t argument;
 	uint64_t start, end;
 	uint64_t new_ns;  /* the part of its time that no earlier visit covered */
 	uint64_t self_ns; /* and of that, what was not spent in traced callees */

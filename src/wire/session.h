@@ -44,9 +44,16 @@ struct kerf_wire_request {
 	char loaded_as[NAME_MAX + 1];
 };
 
+enum kerf_wire_unwinder {
+	KERF_UNWINDER_OTHER,
+	KERF_UNWINDER_LIBGCC,
+	KERF_UNWINDER_LIBUNWIND,
+};
+
 struct kerf_wire_reply {
 	uint32_t space;
 	uint32_t is_allowed; /* to preload; once ready, to hide Kerf's variables */
+	uint32_t unwinder;   /* which one the module is, should it throw */
 	uint64_t start, end;
 	uint64_t unwind_table; /* offsets in the session, or 0 */
 	uint64_t plan;

@@ -12,6 +12,7 @@ enum kerf_wire_unwind_kind {
 	KERF_UNWIND_OFFSET,   /* CFA = register + offset */
 	KERF_UNWIND_INDIRECT, /* CFA = *(register + offset) + addend */
 	KERF_UNWIND_PLT,      /* a lazy PLT entry, which pushes a word from byte @addend on */
+	KERF_UNWIND_REGISTER, /* as OFFSET, with the return address in register @addend */
 	KERF_UNWIND_SIGNAL,   /* the kernel's signal frame */
 	KERF_UNWIND_OUTERMOST,
 };

@@ -1,105 +1,146 @@
 #include "arch/x86_64/decode.h"
 
+#include <Zydis/Zydis.h>
 #include <glib.h>
 #include <string.h>
 
-static const ZydisDecoder *get_decoder(void)
-{
-	static ZydisDecoder decoder;
-	static gsize is_ready;
+#define OPCODE_LOAD 0x8b
+#define RSP 4
+#define RBP 5
+#define MAX_NODES 0x4000
+#define MAX_FORMS 0x8000
+#define IS_FORM 0x8000
 
-	if (g_once_init_enter(&is_ready)) {
-		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-		ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-		g_once_init_leave(&is_ready, 1);
+/*
+ * Zydis takes over 100 ns for an instruction, and a large binary has millions. They come in few
+ * forms, though, so each is decoded once and then found by its leading bytes in this trie.
+ */
+static struct {
+	uint16_t next[MAX_NODES][256]; /* 0, a node, or IS_FORM and a form */
+	KerfX86Form forms[MAX_FORMS];
+	unsigned node_count, form_count;
+} known;
+
+static KerfX86Operation get_operation(const ZydisDecodedInstruction *decoded)
+{
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_MOV:
+		return decoded->opcode == OPCODE_LOAD && decoded->raw.rex.W ? KERF_X86_LOAD
+									    : KERF_X86_OTHER;
+	case ZYDIS_MNEMONIC_CALL:
+		return KERF_X86_CALL;
+	case ZYDIS_MNEMONIC_JMP:
+		return KERF_X86_JUMP;
+	case ZYDIS_MNEMONIC_LEA:
+		return KERF_X86_LEA;
+	case ZYDIS_MNEMONIC_ENDBR64:
+		return KERF_X86_ENDBR;
+	case ZYDIS_MNEMONIC_NOP:
+	case ZYDIS_MNEMONIC_INT3:
+		return KERF_X86_PADDING;
+	default:
+		return KERF_X86_OTHER;
 	}
-	return &decoder;
+}
+
+static void remember(const uint8_t *bytes, size_t count, KerfX86Form form)
+{
+	uint16_t *entry = &known.next[0][bytes[0]];
+
+	if (known.node_count + count >= MAX_NODES || known.form_count == MAX_FORMS)
+		return;
+	for (size_t i = 1; i < count; i++) {
+		if (!*entry)
+			*entry = ++known.node_count;
+		entry = &known.next[*entry][bytes[i]];
+	}
+	known.forms[known.form_count] = form;
+	*entry = IS_FORM | known.form_count++;
+}
+
+static bool learn_form(const uint8_t *bytes, size_t size, KerfX86Form *form)
+{
+	ZydisDecodedInstruction decoded;
+	const ZydisDecodedInstructionRaw *raw = &decoded.raw;
+	ZydisDecoder decoder;
+	bool is_branch, has_sib;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded)))
+		return false;
+	is_branch = raw->imm[0].is_relative;
+	has_sib = decoded.attributes & ZYDIS_ATTRIB_HAS_SIB;
+	*form = (KerfX86Form){
+		.operation = get_operation(&decoded),
+		.length = decoded.length,
+		.opcode = decoded.opcode,
+		.modrm_offset = raw->modrm.offset,
+		.field_offset = is_branch ? raw->imm[0].offset : raw->disp.offset,
+		.field_size = (is_branch ? raw->imm[0].size : raw->disp.size) / 8,
+		.is_direct_branch = is_branch,
+		.is_rip_relative = decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM && raw->disp.size &&
+				   raw->modrm.mod == 0 && raw->modrm.rm == RBP,
+		.is_indexed = has_sib && (raw->sib.index != RSP || raw->rex.X),
+		.is_on_frame =
+			raw->disp.size && raw->modrm.mod && raw->modrm.rm == RBP && !raw->rex.B,
+		.is_on_stack = has_sib && raw->sib.base == RSP && !raw->rex.B,
+	};
+	remember(bytes,
+		 raw->disp.size     ? raw->disp.offset
+		 : raw->imm[0].size ? raw->imm[0].offset
+				    : decoded.length,
+		 *form);
+	return true;
+}
+
+static bool find_form(const uint8_t *bytes, size_t size, KerfX86Form *form)
+{
+	uint16_t entry = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		entry = known.next[entry][bytes[i]];
+		if (!entry)
+			return learn_form(bytes, size, form);
+		if (entry & IS_FORM) {
+			*form = known.forms[entry & ~IS_FORM];
+			return form->length <= size;
+		}
+	}
+	return false;
 }
 
 bool kerf_x86_decode(KerfCode code, uint64_t address, KerfInstruction *instruction)
 {
-	const ZydisDecodedInstruction *raw = &instruction->raw;
+	const KerfX86Form *form = &instruction->form;
 	uint64_t offset = address - code.address;
+	int32_t field = 0;
 
 	if (offset >= code.size ||
-	    !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(get_decoder(), NULL, code.bytes + offset,
-							code.size - offset, &instruction->raw)))
+	    !find_form(code.bytes + offset, code.size - offset, &instruction->form))
 		return false;
 	instruction->bytes = code.bytes + offset;
 	instruction->address = address;
-	instruction->end = address + raw->length;
-	instruction->is_call = raw->mnemonic == ZYDIS_MNEMONIC_CALL;
-	instruction->is_jump = raw->mnemonic == ZYDIS_MNEMONIC_JMP;
-	instruction->is_direct_branch = raw->raw.imm[0].is_relative;
-	instruction->is_rip_relative = raw->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
-				       raw->raw.modrm.mod == 0 && raw->raw.modrm.rm == 5;
-	instruction->target =
-		instruction->end +
-		(instruction->is_direct_branch ? raw->raw.imm[0].value.s : raw->raw.disp.value);
+	instruction->end = address + form->length;
+	if (form->field_size == sizeof(field))
+		memcpy(&field, instruction->bytes + form->field_offset, sizeof(field));
+	instruction->field =
+		form->field_size == 1 ? (int8_t)instruction->bytes[form->field_offset] : field;
 	return true;
 }
 
 bool kerf_x86_get_branch(const KerfInstruction *instruction, KerfBranch *branch)
 {
-	*branch = (KerfBranch){ instruction->address, instruction->target,
+	const KerfX86Form *form = &instruction->form;
+
+	*branch = (KerfBranch){ instruction->address, kerf_x86_get_target(instruction),
 				KERF_BRANCH_ADDRESS_TAKEN };
-	if (!instruction->is_direct_branch)
-		return instruction->is_rip_relative &&
-		       instruction->raw.mnemonic == ZYDIS_MNEMONIC_LEA;
-	if (instruction->is_call)
+	if (!form->is_direct_branch)
+		return form->is_rip_relative && form->operation == KERF_X86_LEA;
+	if (form->operation == KERF_X86_CALL)
 		branch->kind = KERF_BRANCH_CALL;
 	else
-		branch->kind = instruction->is_jump ? KERF_BRANCH_JUMP : KERF_BRANCH_CONDITIONAL;
+		branch->kind = form->operation == KERF_X86_JUMP ? KERF_BRANCH_JUMP
+								: KERF_BRANCH_CONDITIONAL;
 	return true;
-}
-
-void kerf_arch_visit_branches(KerfCode code, KerfBranchVisitor visit, void *data)
-{
-	uint64_t address = code.address;
-
-	while (address - code.address < code.size) {
-		KerfInstruction instruction;
-		KerfBranch branch;
-
-		if (!kerf_x86_decode(code, address, &instruction)) {
-			address++;
-			continue;
-		}
-		if (kerf_x86_get_branch(&instruction, &branch))
-			visit(&branch, data);
-		address = instruction.end;
-	}
-}
-
-void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchVisitor visit,
-			      void *data)
-{
-	/* The bytes of displacement that follow an opcode's last byte. */
-	static const uint8_t displacement_size[256] = {
-		[0x70 ... 0x7f] = 1, /* jcc */
-		[0xe0 ... 0xe3] = 1, /* loop, jrcxz */
-		[0xeb] = 1,          /* jmp */
-		[0x80 ... 0x8f] = 4, /* jcc, after 0x0f */
-		[0xe8 ... 0xe9] = 4, /* call, jmp */
-	};
-
-	/* The bytes are as good as random, so this loop selects where it could branch. */
-	for (size_t at = 1; at + 1 < code.size; at++) {
-		size_t size = displacement_size[code.bytes[at]];
-		int32_t displacement = 0;
-		uint64_t target;
-		bool is_inside;
-
-		if (at + 1 + sizeof(displacement) <= code.size)
-			memcpy(&displacement, code.bytes + at + 1, sizeof(displacement));
-		else
-			displacement = code.bytes[at + 1];
-		target = at + 1 + size + (size == 1 ? (int8_t)displacement : displacement);
-		is_inside = (size != 0) & (target < code.size);
-		target = is_inside ? target : 0;
-		if (G_UNLIKELY(is_inside & targets[target / 8] >> target % 8))
-			visit(&(KerfBranch){ .from = code.address + at,
-					     .to = code.address + target },
-			      data);
-	}
 }

@@ -1,13 +1,13 @@
 #include <glib.h>
 #include <string.h>
 
+#include "arch/cpu.h"
 #include "arch/x86_64/decode.h"
-#include "wire/plan.h"
 
 /* Larger functions are not moved whole. */
 #define MAX_MOVED_FUNCTION 4096
 #define MAX_TABLE_ENTRIES 4096
-#define RSP 4
+#define MAX_STRAY_ENTRIES 8
 
 static const char UNDECODABLE[] = "it holds bytes that are not instructions";
 static const char LOOPS_TO_START[] = "a loop jumps into its first 5 bytes";
@@ -21,20 +21,6 @@ typedef struct {
 	GArray *tables; /* uint64_t: addresses that may be those of jump tables */
 } Survey;
 
-static bool is_padding(const KerfInstruction *instruction)
-{
-	return instruction->raw.mnemonic == ZYDIS_MNEMONIC_NOP ||
-	       instruction->raw.mnemonic == ZYDIS_MNEMONIC_INT3;
-}
-
-static bool reads_stack_pointer(const KerfInstruction *instruction)
-{
-	const ZydisDecodedInstruction *raw = &instruction->raw;
-
-	return raw->attributes & ZYDIS_ATTRIB_HAS_SIB && raw->raw.sib.base == RSP &&
-	       !raw->raw.rex.B;
-}
-
 static const char *cover_patch(Survey *survey, size_t padding)
 {
 	KerfCode padded = survey->function;
@@ -45,19 +31,21 @@ static const char *cover_patch(Survey *survey, size_t padding)
 	survey->patch = padded.address;
 	survey->boundaries = 1;
 	if (kerf_x86_decode(padded, survey->patch, &instruction) &&
-	    instruction.raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64)
+	    instruction.form.operation == KERF_X86_ENDBR)
 		survey->patch = instruction.end;
 	for (survey->moved_end = survey->patch; survey->moved_end < survey->patch + KERF_PATCH_SIZE;
 	     survey->moved_end = instruction.end) {
 		bool decoded = kerf_x86_decode(padded, survey->moved_end, &instruction);
 
-		if (survey->moved_end >= function_end && (!decoded || !is_padding(&instruction)))
+		if (survey->moved_end >= function_end &&
+		    (!decoded || instruction.form.operation != KERF_X86_PADDING))
 			return "it is shorter than 5 bytes, with no padding after it";
 		if (!decoded)
 			return UNDECODABLE;
-		if (instruction.is_call && instruction.end < survey->patch + KERF_PATCH_SIZE)
+		if (instruction.form.operation == KERF_X86_CALL &&
+		    instruction.end < survey->patch + KERF_PATCH_SIZE)
 			return "a call returns into its first 5 bytes";
-		if (instruction.is_call && reads_stack_pointer(&instruction))
+		if (instruction.form.operation == KERF_X86_CALL && instruction.form.is_on_stack)
 			return "it begins with a call through the stack";
 		survey->boundaries |= 1U << (instruction.address - padded.address);
 	}
@@ -71,16 +59,16 @@ static bool is_in_start(const Survey *survey, uint64_t address)
 
 static void survey_instruction(Survey *survey, const KerfInstruction *instruction)
 {
+	const KerfX86Form *form = &instruction->form;
 	KerfBranch branch;
 
-	survey->has_call |= instruction->is_call;
-	survey->has_indirect_jump |= instruction->is_jump && !instruction->is_direct_branch &&
-				     !instruction->is_rip_relative;
+	survey->has_call |= form->operation == KERF_X86_CALL;
+	survey->has_indirect_jump |= form->operation == KERF_X86_JUMP && !form->is_direct_branch &&
+				     !form->is_rip_relative;
 	if (!kerf_x86_get_branch(instruction, &branch)) {
 		/* Without PIC, a table is indexed at its absolute address. */
-		if (instruction->raw.attributes & ZYDIS_ATTRIB_HAS_SIB &&
-		    instruction->raw.raw.disp.size == 32)
-			g_array_append_val(survey->tables, instruction->raw.raw.disp.value);
+		if (form->is_indexed && !form->is_on_stack && form->field_size == sizeof(int32_t))
+			g_array_append_val(survey->tables, instruction->field);
 		return;
 	}
 	if (branch.kind == KERF_BRANCH_ADDRESS_TAKEN)
@@ -93,10 +81,11 @@ static void survey_instruction(Survey *survey, const KerfInstruction *instructio
 		survey->loops_to_start |= branch.from >= survey->moved_end;
 }
 
-/* A table's length is unknown, so it is read until an entry leads out of the module. */
-static bool table_leads_to_start(const Survey *survey, KerfCode table, size_t entry_size,
-				 KerfCodeReader read, void *data)
+/* A table's length is unknown, so it is read until its entries keep leading elsewhere. */
+static bool table_leads_to_start(const Survey *survey, KerfCode table, size_t entry_size)
 {
+	unsigned strays = 0;
+
 	for (size_t i = 0; i < MIN(table.size / entry_size, MAX_TABLE_ENTRIES); i++) {
 		uint64_t target = 0;
 
@@ -107,7 +96,8 @@ static bool table_leads_to_start(const Survey *survey, KerfCode table, size_t en
 		if (is_in_start(survey, target) && target != survey->function.address &&
 		    survey->boundaries >> (target - survey->function.address) & 1)
 			return true;
-		if (!read(target, data).size)
+		strays = target - survey->function.address < survey->function.size ? 0 : strays + 1;
+		if (strays == MAX_STRAY_ENTRIES)
 			return false;
 	}
 	return false;
@@ -118,8 +108,8 @@ static bool any_table_leads_to_start(const Survey *survey, KerfCodeReader read, 
 	for (guint i = 0; survey->has_indirect_jump && i < survey->tables->len; i++) {
 		KerfCode table = read(g_array_index(survey->tables, uint64_t, i), data);
 
-		if (table_leads_to_start(survey, table, sizeof(int32_t), read, data) ||
-		    table_leads_to_start(survey, table, sizeof(uint64_t), read, data))
+		if (table_leads_to_start(survey, table, sizeof(int32_t)) ||
+		    table_leads_to_start(survey, table, sizeof(uint64_t)))
 			return true;
 	}
 	return false;
@@ -136,32 +126,61 @@ static bool branches_are_aligned(KerfCode moved)
 		begins_instruction[at - moved.address] = true;
 	for (uint64_t at = moved.address; kerf_x86_decode(moved, at, &instruction);
 	     at = instruction.end) {
-		uint64_t offset = instruction.target - moved.address;
+		uint64_t offset = kerf_x86_get_target(&instruction) - moved.address;
 
-		if (instruction.is_direct_branch && offset < moved.size &&
+		if (instruction.form.is_direct_branch && offset < moved.size &&
 		    !begins_instruction[offset])
 			return false;
 	}
 	return true;
 }
 
-const char *kerf_arch_displace(KerfCode function, size_t padding, KerfCodeReader read, void *data,
-			       KerfDisplacement *displacement)
+static bool loads_return_address(const KerfInstruction *instruction,
+				 const struct kerf_wire_unwind_table *frames)
 {
+	const KerfX86Form *form = &instruction->form;
+	const struct kerf_wire_unwind_row *row;
+
+	if (!frames || form->operation != KERF_X86_LOAD || form->is_indexed ||
+	    !(form->is_on_stack || form->is_on_frame))
+		return false;
+	row = kerf_wire_find_row(frames, instruction->address);
+	return row && row->kind == KERF_UNWIND_OFFSET &&
+	       row->cfa_register == (form->is_on_stack ? KERF_ARCH_SP : KERF_ARCH_FP) &&
+	       instruction->field == row->cfa_offset - (int64_t)sizeof(uint64_t);
+}
+
+static bool is_entered_by_call(const KerfFunctionCode *function)
+{
+	const struct kerf_wire_unwind_row *row =
+		function->frames ? kerf_wire_find_row(function->frames, function->code.address)
+				 : NULL;
+
+	return !row || (row->kind == KERF_UNWIND_OFFSET && row->cfa_register == KERF_ARCH_SP &&
+			row->cfa_offset == sizeof(uint64_t));
+}
+
+const char *kerf_arch_displace(const KerfFunctionCode *whole, KerfDisplacement *displacement)
+{
+	KerfCode function = whole->code;
 	g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	Survey survey = { .function = function, .tables = tables };
 	uint64_t end = function.address + function.size;
-	const char *refusal = cover_patch(&survey, padding);
+	const char *refusal = is_entered_by_call(whole) ? cover_patch(&survey, whole->padding)
+							: "it is not entered by a call";
 	KerfInstruction instruction;
 
 	if (refusal)
 		return refusal;
+	displacement->reads_return_address = false;
 	for (uint64_t at = function.address; at < end; at = instruction.end) {
 		if (!kerf_x86_decode(function, at, &instruction))
 			return UNDECODABLE;
 		survey_instruction(&survey, &instruction);
+		displacement->reads_return_address |=
+			loads_return_address(&instruction, whole->frames);
 	}
-	if (survey.takes_start_label || any_table_leads_to_start(&survey, read, data))
+	if (survey.takes_start_label || any_table_leads_to_start(&survey, whole->read, whole->data))
 		return "an indirect jump may land in its first 5 bytes";
 
 	displacement->entry = function.address;

@@ -19,6 +19,8 @@
 #define THUNK -48
 #define SCRATCH_SIZE 48
 
+#define PREFETCH_DISTANCE 1024
+
 #define POOL_SIZE (KERF_THUNK_COUNT * KERF_THUNK_SIZE)
 #define INDEX_MASK ((KERF_THUNK_COUNT - 1) << KERF_THUNK_HASH_SHIFT)
 
@@ -132,6 +134,58 @@
 
 	.text
 
+/*
+ * Thunk N calls the body, then returns to entry N of kerf_rt_thunk_returns. It holds no state of
+ * any one call, so longjmp, exceptions and coroutines leave nothing stale; and calls and returns
+ * stay paired, so the CPU still predicts them.
+ *
+ * A thunk's frame is empty, which unwinders take in different ways (see runtime/exceptions.c). So
+ * its CFA is the caller's %rsp plus kerf_rt_thunk_cfa_bias. An unwind table cannot hold addresses:
+ * it finds them through the thunk's own displacements, which are positive as the pool comes first.
+ */
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression 0x10
+#define DW_CFA_val_expression 0x16
+#define DW_OP_const1s 0x09
+#define DW_OP_dup 0x12
+#define DW_OP_and 0x1a
+#define DW_OP_minus 0x1c
+#define DW_OP_plus 0x22
+#define DW_OP_plus_uconst 0x23
+#define DW_OP_shr 0x25
+#define DW_OP_lit(n) (0x30 + n)
+#define DW_OP_breg(n) (0x70 + n)
+#define DW_OP_deref_size 0x94
+#define DW_EH_PE_indirect_pcrel_sdata4 0x9b
+#define RSP 7
+#define RIP 16
+#define PUSH_END 10
+#define JUMP_END 15
+/* The caller's %rsp, whether or not the push has run: 13 bytes. libunwind gets comparisons wrong. */
+#define CALLER_RSP DW_OP_breg(RIP), 0, DW_OP_lit(15), DW_OP_and, DW_OP_plus_uconst, 16 - PUSH_END, \
+	DW_OP_lit(16), DW_OP_and, DW_OP_lit(1), DW_OP_shr, DW_OP_breg(RSP), 0, DW_OP_plus
+/* Replaces an address by where the displacement just before it leads: 6 bytes. */
+#define FOLLOW DW_OP_dup, DW_OP_lit(4), DW_OP_minus, DW_OP_deref_size, 4, DW_OP_plus
+/* What the instruction that ends at byte N of this thunk refers to: 13 bytes. */
+#define OPERAND(n) DW_OP_breg(RIP), 0, DW_OP_const1s, -16, DW_OP_and, DW_OP_plus_uconst, n, FOLLOW
+
+	.p2align 12
+function kerf_arch_thunks
+	.cfi_personality DW_EH_PE_indirect_pcrel_sdata4, kerf_rt_thunk_personality
+	.cfi_escape DW_CFA_def_cfa_expression, 35, OPERAND(JUMP_END), FOLLOW, DW_OP_deref_size, 1, \
+		CALLER_RSP, DW_OP_plus
+	.cfi_escape DW_CFA_val_expression, RSP, 13, CALLER_RSP
+	.cfi_escape DW_CFA_expression, RIP, 13, OPERAND(PUSH_END)
+	.set .Lentry, 0
+	.rept KERF_THUNK_COUNT
+	call *BODY - 8(%rsp)
+	push kerf_rt_thunk_returns + .Lentry(%rip)
+	{disp32} jmp kerf_arch_exit
+	int3
+	.set .Lentry, .Lentry + 8
+	.endr
+end kerf_arch_thunks
+
 function kerf_arch_enter
 	save
 	mov (%rsp), %rdx
@@ -187,11 +241,17 @@ function kerf_arch_notify
 	jmp *BODY(%rsp)
 end kerf_arch_notify
 
-/* A thunk jumps here with the real return address pushed. */
+/* A thunk jumps here with the real return address pushed. The word before is for its table. */
+	.p2align 6
+	.skip 60
+	.long kerf_rt_thunk_cfa_bias - 1f
+1:
 function kerf_arch_exit
 	save
 	begin_record 1f
 	movl $KERF_TAG_EXIT, KERF_SLOT_TAG(%rsi)
+	/* The collector had these lines last. Prefetching past the ring is harmless. */
+	prefetchw PREFETCH_DISTANCE(%rsi)
 	restore
 	ret
 1:	restore
@@ -208,54 +268,5 @@ kerf_arch_sigreturn:
 	movq $15, %rax
 	syscall
 	.size kerf_arch_sigreturn, . - kerf_arch_sigreturn
-
-/*
- * Thunk N calls the body, then returns to entry N of kerf_rt_thunk_returns. It holds no state of
- * any one call, so longjmp, exceptions and coroutines leave nothing stale; and calls and returns
- * stay paired, so the CPU still predicts them.
- *
- * A thunk's frame is empty. libgcc tells frames apart by their CFA, so this one claims a CFA that
- * no real frame has and states the caller's %rsp separately.
- */
-#define DW_CFA_def_cfa_expression 0x0f
-#define DW_CFA_expression 0x10
-#define DW_CFA_val_expression 0x16
-#define DW_OP_const1s 0x09
-#define DW_OP_dup 0x12
-#define DW_OP_and 0x1a
-#define DW_OP_plus 0x22
-#define DW_OP_plus_uconst 0x23
-#define DW_OP_shl 0x24
-#define DW_OP_ge 0x2a
-#define DW_OP_lit(n) (0x30 + n)
-#define DW_OP_breg(n) (0x70 + n)
-#define DW_OP_deref_size 0x94
-#define DW_EH_PE_pcrel_sdata4 0x1b
-#define RSP 7
-#define RIP 16
-#define PUSH_DISPLACEMENT 6
-#define PUSH_END 10
-/* 8 once the push has run, else 0. */
-#define PUSHED DW_OP_breg(RIP), 0, DW_OP_lit(15), DW_OP_and, DW_OP_lit(PUSH_END), DW_OP_ge, \
-	       DW_OP_lit(3), DW_OP_shl
-
-	.p2align 12
-function kerf_arch_thunks
-	.cfi_personality DW_EH_PE_pcrel_sdata4, kerf_rt_on_unwind
-	.cfi_def_cfa %rsp, 4
-	.cfi_escape DW_CFA_val_expression, RSP, 11, DW_OP_breg(RSP), 0, PUSHED, DW_OP_plus
-	/* The return address is where this thunk's push finds it. */
-	.cfi_escape DW_CFA_expression, RIP, 13, DW_OP_breg(RIP), 0, DW_OP_const1s, -16, DW_OP_and, \
-		DW_OP_dup, DW_OP_plus_uconst, PUSH_DISPLACEMENT, DW_OP_deref_size, 4, DW_OP_plus, \
-		DW_OP_plus_uconst, PUSH_END
-	.set .Lentry, 0
-	.rept KERF_THUNK_COUNT
-	call *BODY - 8(%rsp)
-	push kerf_rt_thunk_returns + .Lentry(%rip)
-	{disp32} jmp kerf_arch_exit
-	int3
-	.set .Lentry, .Lentry + 8
-	.endr
-end kerf_arch_thunks
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,5 +1,6 @@
 #include "arch/stubs.h"
 
+#include <Zydis/Zydis.h>
 #include <string.h>
 
 #include "arch/x86_64/decode.h"
@@ -167,9 +168,10 @@ static void emit_copy(KerfStubs *stubs, const KerfInstruction *instruction)
 {
 	uint32_t start = stubs->code->len;
 
-	g_byte_array_append(stubs->code, instruction->bytes, instruction->raw.length);
-	if (instruction->is_rip_relative)
-		aim_at_module(stubs, start + instruction->raw.raw.disp.offset, instruction->target);
+	g_byte_array_append(stubs->code, instruction->bytes, instruction->form.length);
+	if (instruction->form.is_rip_relative)
+		aim_at_module(stubs, start + instruction->form.field_offset,
+			      kerf_x86_get_target(instruction));
 }
 
 /* The callee must return to the original code, where exception tables expect it. */
@@ -183,11 +185,11 @@ static void emit_call(KerfStubs *stubs, const KerfInstruction *call)
 	aim_at_module(stubs, last_field(stubs), call->end);
 	emit(stubs, ZYDIS_MNEMONIC_PUSH, rax, NO_OPERAND);
 	emit(stubs, ZYDIS_MNEMONIC_MOV, rax, in_memory(ZYDIS_REGISTER_RSP, -8));
-	if (call->is_direct_branch) {
-		aim_at_module(stubs, emit_branch(stubs, OPCODE_JMP), call->target);
+	if (call->form.is_direct_branch) {
+		aim_at_module(stubs, emit_branch(stubs, OPCODE_JMP), kerf_x86_get_target(call));
 		return;
 	}
-	modrm = stubs->code->len + call->raw.raw.modrm.offset;
+	modrm = stubs->code->len + call->form.modrm_offset;
 	emit_copy(stubs, call);
 	stubs->code->data[modrm] ^= MODRM_CALL_TO_JMP;
 }
@@ -195,20 +197,20 @@ static void emit_call(KerfStubs *stubs, const KerfInstruction *call)
 /* Writes the branch's far-reaching form, and returns the offset of its displacement. */
 static uint32_t emit_far_branch(KerfStubs *stubs, const KerfInstruction *branch)
 {
-	uint8_t opcode = branch->raw.opcode;
+	uint8_t opcode = branch->form.opcode;
 
-	if (branch->raw.raw.imm[0].size == 32) {
+	if (branch->form.field_size == sizeof(int32_t)) {
 		emit_copy(stubs, branch);
 		return last_field(stubs);
 	}
-	if (branch->is_jump)
+	if (branch->form.operation == KERF_X86_JUMP)
 		return emit_branch(stubs, OPCODE_JMP);
 	if (opcode < OPCODE_LOOPNE || opcode > OPCODE_JRCXZ) {
 		emit_byte(stubs, OPCODE_ESCAPE);
 		return emit_branch(stubs, OPCODE_JCC | (opcode & 0xf));
 	}
 	/* These have no far form:  loop 1f;  jmp 2f;  1: jmp target;  2: */
-	g_byte_array_append(stubs->code, branch->bytes, branch->raw.length - 1);
+	g_byte_array_append(stubs->code, branch->bytes, branch->form.length - 1);
 	emit_byte(stubs, 2);
 	emit_byte(stubs, OPCODE_JMP_SHORT);
 	emit_byte(stubs, KERF_PATCH_SIZE);
@@ -226,11 +228,11 @@ void kerf_stubs_resume(KerfStubs *stubs, const KerfDisplacement *displacement)
 	     at = instruction.end) {
 		placed_at[at - moved.address] = stubs->code->len;
 		mark_origin(stubs, at);
-		if (instruction.is_call) {
+		if (instruction.form.operation == KERF_X86_CALL) {
 			emit_call(stubs, &instruction);
-		} else if (instruction.is_direct_branch) {
+		} else if (instruction.form.is_direct_branch) {
 			InnerBranch branch = { emit_far_branch(stubs, &instruction),
-					       instruction.target };
+					       kerf_x86_get_target(&instruction) };
 
 			/* A jump to the endbr64 before the moved code is a loop too. */
 			if (branch.target == displacement->entry)

@@ -41,7 +41,7 @@ static bool step_by_row(struct kerf_walk_source *source, const struct kerf_wire_
 		   value[KERF_ARCH_PC] % PLT_ENTRY_SIZE >= row->cfa_addend) {
 		cfa += WORD;
 	}
-	if (cfa <= value[KERF_ARCH_SP])
+	if (cfa <= value[KERF_ARCH_SP] && row->kind != KERF_UNWIND_REGISTER)
 		return false;
 	for (unsigned i = 0; i < KERF_UNWIND_SAVED_COUNT; i++) {
 		uint64_t at = (row->saved_by_frame >> i & 1 ? frame : cfa) + row->saved_at[i];
@@ -52,7 +52,10 @@ static bool step_by_row(struct kerf_walk_source *source, const struct kerf_wire_
 			return false;
 	}
 	value[KERF_ARCH_SP] = cfa;
-	return source->read(source, cfa - WORD, &value[KERF_ARCH_PC]);
+	if (row->kind != KERF_UNWIND_REGISTER)
+		return source->read(source, cfa - WORD, &value[KERF_ARCH_PC]);
+	value[KERF_ARCH_PC] = value[row->cfa_addend % KERF_ARCH_REGISTER_COUNT];
+	return true;
 }
 
 bool kerf_walk(struct kerf_walk_source *source, struct kerf_arch_registers *registers,

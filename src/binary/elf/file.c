@@ -14,8 +14,10 @@
 
 static Elf *refuse(const char *path, const char *cause, GError **error)
 {
-	g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED, "cannot read %s" KERF_CAUSE "%s", path,
-		    cause);
+	g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED,
+		    "cannot read %s" KERF_CAUSE "%s" KERF_FIX
+		    "name a 64-bit ELF program or library that you can read",
+		    path, cause);
 	return NULL;
 }
 

@@ -21,11 +21,29 @@ static bool ends_with_path(const char *path, const char *tail)
 	       (length == tail_length || (*tail != '/' && path[length - tail_length - 1] == '/'));
 }
 
-static bool is_wanted_file(const Search *search, const char *path)
+static bool is_same_file(const char *wanted, const char *path)
 {
 	/* A build may record relative paths, which are then the end of the user's. */
-	return path && (ends_with_path(path, search->path) ||
-			(*search->path == '/' && *path && ends_with_path(search->path, path)));
+	return path && (ends_with_path(path, wanted) ||
+			(*wanted == '/' && *path && ends_with_path(wanted, path)));
+}
+
+/* What the site says of the file's path, which a leading ../ adds nothing to. */
+static char *get_path_tail(const KerfSite *site)
+{
+	g_autofree char *normal = kerf_path_normalise(site->file);
+	const char *tail = normal;
+
+	while (g_str_has_prefix(tail, "../"))
+		tail += strlen("../");
+	return g_strdup(tail);
+}
+
+bool kerf_site_matches_line(const KerfSite *site, const char *file, unsigned line)
+{
+	g_autofree char *wanted = site->file && line == site->line ? get_path_tail(site) : NULL;
+
+	return wanted && is_same_file(wanted, file);
 }
 
 static bool select_files(Search *search, KerfUnit *unit)
@@ -35,7 +53,8 @@ static bool select_files(Search *search, KerfUnit *unit)
 
 	g_array_set_size(search->is_wanted, count);
 	for (size_t i = 0; i < count; i++) {
-		bool wanted = is_wanted_file(search, kerf_lines_get_file(search->binary, unit, i));
+		bool wanted =
+			is_same_file(search->path, kerf_lines_get_file(search->binary, unit, i));
 
 		g_array_index(search->is_wanted, bool, i) = wanted;
 		found |= wanted;
@@ -92,7 +111,7 @@ static void add_if_begun(size_t index, const KerfSourceFrame *frames, size_t cou
 	Search *search = data;
 
 	for (size_t i = 0; i < count; i++) {
-		if (is_wanted_file(search, frames[i].function_file)) {
+		if (is_same_file(search->path, frames[i].function_file)) {
 			if (frames[i].function_line <= search->site->line)
 				add_function(search, index);
 			return;
@@ -111,12 +130,10 @@ bool kerf_site_match_line(const KerfSite *site, KerfBinary *binary, GPtrArray *f
 	g_autoptr(GPtrArray) found = g_ptr_array_new();
 	g_autoptr(GArray) is_wanted = g_array_new(FALSE, FALSE, sizeof(bool));
 	g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	g_autofree char *normal = kerf_path_normalise(site->file);
+	g_autofree char *normal = get_path_tail(site);
 	Search search = { site, binary, normal, is_wanted, UINT_MAX, addresses, found };
 	bool knows_file = false;
 
-	while (g_str_has_prefix(search.path, "../"))
-		search.path += strlen("../");
 	for (size_t i = 0; i < units->len; i++) {
 		if (select_files(&search, units->pdata[i])) {
 			knows_file = true;

@@ -1,0 +1,39 @@
+"""Measures Kerf beside its peers and the hardware's floor. Usage: ./dev bench [NAME...]"""
+
+import os
+import sys
+import tempfile
+from typing import Callable, Iterator
+
+import sampling
+import tracing
+from measure import ROOT, Figure
+
+BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
+    "calls": tracing.call_cost,
+    "size": tracing.stored_size,
+    "rate": tracing.sustained_rate,
+    "report": tracing.report_speed,
+    "sampling": sampling.sampling_cost,
+    "startup": tracing.start_up,
+}
+
+
+def main(names: list[str]) -> int:
+    unknown = [name for name in names if name not in BENCHMARKS]
+    if unknown:
+        print(f"there is no benchmark {unknown[0]}; choose from: {', '.join(BENCHMARKS)}",
+              file=sys.stderr)
+        return 2
+    # Beside the build, so that recordings go to a real disk even where /tmp is in memory.
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=ROOT / "build") as directory:
+        os.chdir(directory)
+        for name in names or BENCHMARKS:
+            print(f"\n== {name}", flush=True)
+            for figure in BENCHMARKS[name]():
+                print(figure.describe(), flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
