@@ -5,9 +5,9 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libe
 	libiberty-dev libzydis-dev libjson-c-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
-UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev)
+UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
-	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git)
+	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time)
 

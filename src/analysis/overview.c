@@ -212,7 +212,7 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 			"samples come from CPU time, one each %s, and there are too few to "
 			"say much; run it for longer, or use --trace",
 			DURATION(period_ns));
-	else if (overview->sampled_ns < overview->cpu_ns / 10 * 9)
+	if (overview->sampled_ns + 2 * period_ns < overview->cpu_ns / 10 * 9)
 		kerf_profile_add_note(
 			profile,
 			"the samples cover %s of %s of CPU time; the rest went to threads "

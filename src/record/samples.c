@@ -3,6 +3,8 @@
 #include "base/time.h"
 #include "record/unwinder.h"
 
+#define MAX_VANISHED_PERIODS 4
+
 typedef struct {
 	const KerfSpace *space;
 	const KerfSpace *inherited_runtime_space;
@@ -24,6 +26,7 @@ struct KerfSamples {
 	KerfSpaces *spaces;
 	GHashTable *processes, *tasks; /* by pid and by tid */
 	uint64_t overflow_until;
+	int64_t vanished_ns; /* CPU time whose ticks went with tasks that ended */
 	uint64_t reported_losses, inferred_losses;
 	uint64_t unkept; /* skipped, with no later sample to take their weight */
 	KerfStack stack;
@@ -140,14 +143,19 @@ static void account_missing_ticks(KerfSamples *samples, Task *task, uint64_t sin
 {
 	int64_t period = (int64_t)samples->collector->writer->manifest->sample_period_ns;
 	int64_t pending = (__builtin_popcountll(task->cpus) - 1) * period + period / 4;
-	int64_t missing = (task->unsampled_ns - pending) / period;
+	int64_t missing = (task->unsampled_ns - pending) / period, vanished;
 
 	if (missing <= 0)
 		return;
 	task->unsampled_ns -= missing * period;
 	if (since < samples->overflow_until) {
 		samples->inferred_losses += missing;
-	} else if (!kerf_perf_sees_kernel(samples->perf)) {
+		return;
+	}
+	vanished = MIN(missing, samples->vanished_ns / period);
+	samples->vanished_ns -= vanished * period;
+	missing -= vanished;
+	if (missing && !kerf_perf_sees_kernel(samples->perf)) {
 		samples->stack.count = 0;
 		store(samples, task, time, true, (uint32_t)MIN(missing, UINT32_MAX));
 	}
@@ -207,7 +215,15 @@ static void start_task(KerfSamples *samples, const KerfPerfRecord *record)
 
 static void end_task(KerfSamples *samples, Task *task, uint64_t ns)
 {
+	int64_t period = (int64_t)samples->collector->writer->manifest->sample_period_ns;
+
 	run_until(samples, task, ns, 0);
+	/*
+	 * Related tasks hand one timer over when they switch, so an ending task takes along half a
+	 * period, on average, that another had run up. That must not pass for the kernel's time.
+	 */
+	samples->vanished_ns =
+		MIN(samples->vanished_ns + period / 2, MAX_VANISHED_PERIODS * period);
 	samples->unkept += task->skipped;
 }
 

@@ -99,8 +99,6 @@ void kerf_rt_on_exit(const void *unused, struct kerf_arch_entry *entry, const ui
 
 void kerf_rt_leave_thunk(uint64_t *sp)
 {
-	if (!kerf_rt_is_thunk(*sp))
-		return;
-	*sp = kerf_rt_thunk_return(*sp);
-	kerf_rt_emit(KERF_TAG_EXIT, (uintptr_t)sp, 0);
+	if (kerf_rt_restore_return(sp))
+		kerf_rt_emit(KERF_TAG_EXIT, (uintptr_t)sp, 0);
 }

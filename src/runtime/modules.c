@@ -18,7 +18,7 @@ struct module {
 	const struct kerf_wire_plan *plan;
 	uint8_t *stubs;
 	const void *dynamic; /* tells modules apart; NULL in a free entry */
-	enum kerf_wire_unwinder unwinder;
+	struct kerf_rt_unwinder unwinder;
 	bool is_loaded;
 };
 
@@ -123,7 +123,7 @@ static void add(const struct link_map *map, const char *program_name)
 	module->bias = map->l_addr;
 	module->unwind_table = kerf_rt_session_at(reply.unwind_table);
 	module->plan = kerf_rt_session_at(reply.plan);
-	module->unwinder = reply.unwinder;
+	module->unwinder = (struct kerf_rt_unwinder){ reply.unwinder, (void *)reply.get_cfa };
 	module->stubs = NULL;
 	module->start = reply.start;
 	if (module->plan)
@@ -210,10 +210,10 @@ void kerf_rt_modules_describe(struct kerf_walk_code *code)
 	}
 }
 
-enum kerf_wire_unwinder kerf_rt_modules_find_unwinder(uint64_t address)
+struct kerf_rt_unwinder kerf_rt_modules_find_unwinder(uint64_t address)
 {
 	for (unsigned i = 0; i < module_count; i++)
-		if (modules[i].unwinder && address - modules[i].start < modules[i].size)
+		if (modules[i].unwinder.kind && address - modules[i].start < modules[i].size)
 			return modules[i].unwinder;
-	return KERF_UNWINDER_OTHER;
+	return (struct kerf_rt_unwinder){ KERF_UNWINDER_OTHER, NULL };
 }

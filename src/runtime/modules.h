@@ -4,6 +4,11 @@
 #include "arch/walk.h"
 #include "wire/session.h"
 
+struct kerf_rt_unwinder {
+	enum kerf_wire_unwinder kind;
+	uint64_t *(*get_cfa)(void *context);
+};
+
 /* Announces what is loaded at start. Returns whether Kerf's variables may be hidden. */
 bool kerf_rt_modules_init(const char *program_name);
 
@@ -12,4 +17,4 @@ void kerf_rt_modules_update(void);
 
 /* These two are safe in a signal handler. */
 void kerf_rt_modules_describe(struct kerf_walk_code *code);
-enum kerf_wire_unwinder kerf_rt_modules_find_unwinder(uint64_t address);
+struct kerf_rt_unwinder kerf_rt_modules_find_unwinder(uint64_t address);

@@ -17,9 +17,10 @@ typedef struct {
 
 static bool matches_any(const char *symbol, const char *const *patterns)
 {
-	/* Compiling a pattern is slow, and two letters rule nearly all of them out. */
+	/* Compiling a pattern is slow, and their plain start rules nearly all of them out. */
 	for (; symbol && *patterns; patterns++)
-		if (strncmp(*patterns, symbol, 2) == 0 && g_pattern_match_simple(*patterns, symbol))
+		if (strncmp(*patterns, symbol, strcspn(*patterns, "*")) == 0 &&
+		    g_pattern_match_simple(*patterns, symbol))
 			return true;
 	return false;
 }
@@ -32,11 +33,24 @@ static bool is_known_to_mind_its_caller(const KerfFunction *function)
 		"__vfork", "getcontext", "_ITM_beginTransaction",
 		/* These act for their caller. */
 		"dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace",
-		"_Unwind_Backtrace", "unw_backtrace", "unw_getcontext", "_U*_getcontext*",
-		"__unw_getcontext", "mcount", "_mcount", "__fentry__", NULL
+		"_Unwind_Backtrace", "_Unwind_*Unwind", "_Unwind_R*", "uw_init_context*",
+		"unw_backtrace", "unw_getcontext", "_U*_getcontext*", "__unw_getcontext", "mcount",
+		"_mcount", "__fentry__", NULL
 	};
 
 	return matches_any(function->symbol, symbols);
+}
+
+/* There every function reads its return address, only to pass it to the instrumentation. */
+static bool is_instrumented(const Scan *scan)
+{
+	static const char *const symbols[] = { "__cyg_profile_func_enter*", "__tsan_func_entry*",
+					       NULL };
+
+	for (size_t i = 0; i < scan->function_count; i++)
+		if (matches_any(scan->functions[i].symbol, symbols))
+			return true;
+	return false;
 }
 
 static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *function)
@@ -167,9 +181,10 @@ void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count
 	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
 	Scan scan = { .binary = binary, .code_start = info->code_start };
 	KerfCode code = read_range(binary, info->code_start, info->code_end);
-	bool any = false;
+	bool any = false, ignores_callers;
 
 	scan.functions = kerf_binary_get_functions(binary, &scan.function_count);
+	ignores_callers = is_instrumented(&scan);
 	scan.places = g_new0(KerfHookPlace *, scan.function_count);
 	scan.guarded = g_malloc0(code.size / 8 + 1);
 	for (KerfHookPlace *place = places; place < places + count; place++) {
@@ -183,8 +198,9 @@ void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count
 		if (place->refusal)
 			continue;
 		any = true;
-		place->is_entry_only = place->displacement.reads_return_address ||
-				       is_known_to_mind_its_caller(function);
+		place->is_entry_only =
+			(place->displacement.reads_return_address && !ignores_callers) ||
+			is_known_to_mind_its_caller(function);
 		scan.places[function - scan.functions] = place;
 		guard(&scan, place->displacement.moved.address + 1,
 		      place->displacement.guarded_end);

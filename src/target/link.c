@@ -100,12 +100,18 @@ static KerfModule *open_module(KerfLink *link, const struct kerf_wire_request *r
 	return kerf_modules_open(link->modules, request->path, pid, 0);
 }
 
-static enum kerf_wire_unwinder identify_unwinder(const KerfModule *module)
+static void identify_unwinder(const KerfModule *module, uint64_t bias,
+			      struct kerf_wire_reply *reply)
 {
-	if (g_str_equal(module->name, "libgcc_s.so.1"))
-		return KERF_UNWINDER_LIBGCC;
-	return g_str_equal(module->name, "libunwind.so.8") ? KERF_UNWINDER_LIBUNWIND
-							   : KERF_UNWINDER_OTHER;
+	KerfFunction get_cfa;
+
+	if (g_str_equal(module->name, "libgcc_s.so.1")) {
+		reply->unwinder = KERF_UNWINDER_LIBGCC;
+	} else if (g_str_equal(module->name, "libunwind.so.8") &&
+		   kerf_binary_find_export(module->binary, "_Unwind_GetCFA", &get_cfa)) {
+		reply->unwinder = KERF_UNWINDER_LIBUNWIND;
+		reply->get_cfa = bias + get_cfa.address;
+	}
 }
 
 static const KerfSpace *add_module(KerfLink *link, const KerfSpace *space,
@@ -124,7 +130,7 @@ static const KerfSpace *add_module(KerfLink *link, const KerfSpace *space,
 	}
 	mapping.start = reply->start = request->bias + info->start;
 	mapping.end = reply->end = request->bias + info->end;
-	reply->unwinder = identify_unwinder(module);
+	identify_unwinder(module, request->bias, reply);
 	if (link->sends_unwind_tables)
 		reply->unwind_table = publish(link, module, kerf_module_get_unwind_table(module));
 	/* The vdso, which has no path, cannot be written to. */

@@ -54,6 +54,7 @@ struct kerf_wire_reply {
 	uint32_t space;
 	uint32_t is_allowed; /* to preload; once ready, to hide Kerf's variables */
 	uint32_t unwinder;   /* which one the module is, should it throw */
+	uint64_t get_cfa;    /* in libunwind, the address of _Unwind_GetCFA */
 	uint64_t start, end;
 	uint64_t unwind_table; /* offsets in the session, or 0 */
 	uint64_t plan;

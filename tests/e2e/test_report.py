@@ -100,6 +100,10 @@ def test_profile_has_the_promised_shape(kerf, mixed):
         assert len(set(keys)) == len(keys), name
 
 
+def read_cell(text, kind):
+    return {"true": True, "false": False}[text] if kind is bool else kind(text)
+
+
 @pytest.mark.parametrize("table", COLUMNS)
 def test_table_in_each_format(kerf, mixed, table):
     rows = kerf.json("report", mixed)["tables"][table]
@@ -115,7 +119,7 @@ def test_table_in_each_format(kerf, mixed, table):
         assert row[label] in text
         for column, value in row.items():
             assert value == (None if value is None and not csv_row[column]
-                             else type(value)(csv_row[column]))
+                             else read_cell(csv_row[column], type(value)))
 
 
 def test_sample_tables_agree(kerf, sampled):

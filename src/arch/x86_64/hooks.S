@@ -146,19 +146,25 @@
 #define DW_CFA_def_cfa_expression 0x0f
 #define DW_CFA_expression 0x10
 #define DW_CFA_val_expression 0x16
+#define DW_OP_deref 0x06
 #define DW_OP_const1s 0x09
 #define DW_OP_dup 0x12
+#define DW_OP_over 0x14
+#define DW_OP_swap 0x16
 #define DW_OP_and 0x1a
 #define DW_OP_minus 0x1c
+#define DW_OP_mul 0x1e
 #define DW_OP_plus 0x22
 #define DW_OP_plus_uconst 0x23
 #define DW_OP_shr 0x25
+#define DW_OP_eq 0x29
 #define DW_OP_lit(n) (0x30 + n)
 #define DW_OP_breg(n) (0x70 + n)
 #define DW_OP_deref_size 0x94
 #define DW_EH_PE_indirect_pcrel_sdata4 0x9b
 #define RSP 7
 #define RIP 16
+#define CALL_END 4
 #define PUSH_END 10
 #define JUMP_END 15
 /* The caller's %rsp, whether or not the push has run: 13 bytes. libunwind gets comparisons wrong. */
@@ -166,8 +172,10 @@
 	DW_OP_lit(16), DW_OP_and, DW_OP_lit(1), DW_OP_shr, DW_OP_breg(RSP), 0, DW_OP_plus
 /* Replaces an address by where the displacement just before it leads: 6 bytes. */
 #define FOLLOW DW_OP_dup, DW_OP_lit(4), DW_OP_minus, DW_OP_deref_size, 4, DW_OP_plus
-/* What the instruction that ends at byte N of this thunk refers to: 13 bytes. */
-#define OPERAND(n) DW_OP_breg(RIP), 0, DW_OP_const1s, -16, DW_OP_and, DW_OP_plus_uconst, n, FOLLOW
+/* The address of byte N of this thunk: 7 bytes. */
+#define THUNK_BYTE(n) DW_OP_breg(RIP), 0, DW_OP_const1s, -16, DW_OP_and, DW_OP_plus_uconst, n
+/* What the instruction that ends there refers to: 13 bytes. */
+#define OPERAND(n) THUNK_BYTE(n), FOLLOW
 
 	.p2align 12
 function kerf_arch_thunks
@@ -175,7 +183,10 @@ function kerf_arch_thunks
 	.cfi_escape DW_CFA_def_cfa_expression, 35, OPERAND(JUMP_END), FOLLOW, DW_OP_deref_size, 1, \
 		CALLER_RSP, DW_OP_plus
 	.cfi_escape DW_CFA_val_expression, RSP, 13, CALLER_RSP
-	.cfi_escape DW_CFA_expression, RIP, 13, OPERAND(PUSH_END)
+	/* The return address is in the table while its place on the stack holds this thunk's own. */
+	.cfi_escape DW_CFA_expression, RIP, 43, CALLER_RSP, DW_OP_lit(8), DW_OP_minus, DW_OP_dup, \
+		DW_OP_deref, THUNK_BYTE(CALL_END), DW_OP_eq, DW_OP_over, OPERAND(PUSH_END), \
+		DW_OP_swap, DW_OP_minus, DW_OP_mul, DW_OP_plus
 	.set .Lentry, 0
 	.rept KERF_THUNK_COUNT
 	call *BODY - 8(%rsp)
