@@ -84,8 +84,7 @@ void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call, bool is_signed)
 	bool returned = call->how == KERF_CALL_RETURNED;
 	__int128 size = is_signed ? (__int128)(int64_t)call->argument : (__int128)call->argument;
 
-	add_to_bucket(sizes,
-		      &(Bucket){ 1, returned, returned ? call->end - call->start : 0, size });
+	add_to_bucket(sizes, &(Bucket){ 1, returned, returned ? call->duration_ns : 0, size });
 	while (g_hash_table_size(sizes->buckets) > MAX_SIZES)
 		coarsen(sizes);
 }

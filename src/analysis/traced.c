@@ -7,7 +7,8 @@
 #define RECENT_EDGES 4096
 
 typedef struct {
-	uint64_t calls, untimed, total_ns, self_ns;
+	uint64_t untimed, left, resumed;
+	uint64_t total_ns, self_ns;
 	KerfSizes *sizes;
 	bool argument_is_signed;
 	KerfHistogram durations; /* of the calls that returned */
@@ -109,27 +110,42 @@ static void add_size(KerfTraced *traced, Function *function, const KerfCall *cal
 	kerf_sizes_add(function->sizes, call, function->argument_is_signed);
 }
 
-void kerf_traced_add(const KerfCall *call, void *data)
+static G_GNUC_NO_INLINE void add_unusual(KerfTraced *traced, Function *function,
+					 const KerfCall *call)
+{
+	if (call->how == KERF_CALL_RESUMED)
+		function->total_ns += call->is_recursive ? 0 : call->resumed_ns;
+	function->untimed += call->how == KERF_CALL_UNTIMED;
+	function->left += call->how == KERF_CALL_LEFT;
+	function->resumed += call->how == KERF_CALL_RESUMED;
+	if (call->has_argument && kerf_catalog_get(traced->catalog, call->function)->is_in_focus)
+		add_size(traced, function, call);
+}
+
+void kerf_traced_add(const KerfCall *calls, size_t count, void *data)
 {
 	KerfTraced *traced = data;
-	Function *function = traced->functions->pdata[call->function];
-	uint64_t total_ns = call->is_recursive ? 0 : call->new_ns;
+	Function **functions = (Function **)traced->functions->pdata;
 
-	function->calls += call->how != KERF_CALL_RESUMED;
-	function->untimed += call->how == KERF_CALL_UNTIMED;
-	function->total_ns += total_ns;
-	function->self_ns += call->self_ns;
-	if (call->how == KERF_CALL_RETURNED || call->how == KERF_CALL_RESUMED)
-		kerf_histogram_add(&function->durations, call->end - call->start);
-	if (call->caller) {
-		KerfEdge *edge = get_edge(traced, call);
+	for (const KerfCall *call = calls; call < calls + count; call++) {
+		Function *function = functions[call->function];
+		uint64_t total_ns = call->is_recursive ? 0 : call->duration_ns;
 
-		edge->calls++;
-		edge->total_ns += total_ns;
+		if (G_UNLIKELY(call->how != KERF_CALL_RETURNED || call->has_argument))
+			add_unusual(traced, function, call);
+		if (G_LIKELY(call->how == KERF_CALL_RETURNED) || call->how == KERF_CALL_RESUMED)
+			kerf_histogram_add(&function->durations, call->duration_ns);
+		if (G_UNLIKELY(call->how == KERF_CALL_RESUMED))
+			continue;
+		function->total_ns += total_ns;
+		function->self_ns += call->self_ns;
+		if (call->caller) {
+			KerfEdge *edge = get_edge(traced, call);
+
+			edge->calls++;
+			edge->total_ns += total_ns;
+		}
 	}
-	if (G_UNLIKELY(call->has_argument) &&
-	    kerf_catalog_get(traced->catalog, call->function)->is_in_focus)
-		add_size(traced, function, call);
 }
 
 static KerfValue quantile(const KerfHistogram *durations, double fraction)
@@ -161,20 +177,21 @@ uint64_t kerf_traced_report(const KerfTraced *traced, KerfProfile *profile)
 	for (guint number = 1; number < traced->functions->len; number++) {
 		const Function *function = traced->functions->pdata[number];
 		const KerfHistogram *durations;
-		uint64_t unfinished;
+		uint64_t entries, unfinished;
 
 		if (!function)
 			continue;
 		durations = &function->durations;
-		unfinished = function->calls - MIN(durations->count, function->calls);
-		calls += function->calls;
+		entries = durations->count - function->resumed + function->left + function->untimed;
+		unfinished = entries - MIN(durations->count, entries);
+		calls += entries;
 		if (!kerf_catalog_get(traced->catalog, number)->is_in_focus)
 			continue;
 		untimed += function->untimed;
 		left += unfinished - MIN(function->untimed, unfinished);
 		kerf_table_add(table,
 			       KERF_FUNCTION_VALUES(kerf_catalog_get(traced->catalog, number)),
-			       kerf_uint(function->calls), kerf_uint(unfinished),
+			       kerf_uint(entries), kerf_uint(unfinished),
 			       kerf_uint(function->total_ns), kerf_uint(function->self_ns),
 			       kerf_real((double)durations->sum / (double)durations->count),
 			       quantile(durations, 0.5), quantile(durations, 0.99),

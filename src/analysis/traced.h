@@ -18,7 +18,7 @@ uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
 			      const uint32_t *numbers);
 
 /* A KerfTimelineOptions visitor, whose data is the KerfTraced. */
-void kerf_traced_add(const KerfCall *call, void *traced);
+void kerf_traced_add(const KerfCall *calls, size_t count, void *traced);
 
 /* Adds the tables, and returns the number of calls. */
 uint64_t kerf_traced_report(const KerfTraced *traced, KerfProfile *profile);

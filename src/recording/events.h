@@ -32,6 +32,19 @@ static inline KerfEventCursor kerf_events_begin(const KerfPacket *packet)
 				  packet->begin };
 }
 
+static inline uint64_t kerf_event_extend_time(uint64_t low_bits, uint64_t previous)
+{
+	return previous + ((low_bits - previous) & KERF_TIME_MASK);
+}
+
+/* Reads a word as an entry or an exit. If it is neither, the class is 0. Sets no payload. */
+static inline KerfEvent kerf_event_unpack_call(uint64_t word, uint64_t previous_time)
+{
+	return (KerfEvent){ .class = (KerfEventClass)(word % (1u << KERF_TAG_BITS)),
+			    .time = kerf_event_extend_time(word >> KERF_TAG_BITS, previous_time),
+			    .id = word >> (KERF_TAG_BITS + KERF_TIME_BITS) };
+}
+
 /* False at the end, or at a word that is no event: then the cursor is not at its end. */
 static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 {
@@ -41,31 +54,29 @@ static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 		[KERF_EVENT_LATE_EXIT] = 3,
 		[KERF_EVENT_UNTIMED_CALL] = 2,
 	};
-	uint64_t word, low_time, class;
-	size_t words;
+	size_t left = cursor->end - cursor->next, words;
+	uint64_t word;
 
-	if (cursor->next == cursor->end)
+	if (!left)
 		return false;
 	word = *cursor->next;
+	*event = kerf_event_unpack_call(word, cursor->time);
 	event->payload = cursor->next + 1;
-	class = word % (1u << KERF_TAG_BITS);
-	if (G_LIKELY(class)) {
-		low_time = word >> KERF_TAG_BITS;
-		event->id = word >> (KERF_TAG_BITS + KERF_TIME_BITS);
-		words = class == KERF_EVENT_ENTER_ARGUMENT;
-		if (G_UNLIKELY(words) && event->payload == cursor->end)
-			return false;
-	} else {
-		low_time = word >> (KERF_TAG_BITS + KERF_ID_BITS);
-		class = (word >> KERF_TAG_BITS) % (1u << KERF_ID_BITS);
+	words = event->class == KERF_EVENT_ENTER_ARGUMENT;
+	if (!event->class) {
+		uint64_t class = (word >> KERF_TAG_BITS) % (1u << KERF_ID_BITS);
+
 		words = class < sizeof(payload_words) ? payload_words[class] : 0;
-		if (!words || words > (size_t)(cursor->end - event->payload))
+		if (!words || words >= left)
 			return false;
+		event->class = (KerfEventClass) class;
+		event->time = kerf_event_extend_time(word >> (KERF_TAG_BITS + KERF_ID_BITS),
+						     cursor->time);
 		event->id = (uint32_t)event->payload[0];
+	} else if (words >= left) {
+		return false;
 	}
-	cursor->time += (low_time - cursor->time) & KERF_TIME_MASK;
+	cursor->time = event->time;
 	cursor->next = event->payload + words;
-	event->class = (KerfEventClass) class;
-	event->time = cursor->time;
 	return true;
 }

@@ -9,7 +9,7 @@
 
 #define VERSION_KEY "kerf_recording"
 #define MAX_MANIFEST_BYTES ((size_t)16 << 20)
-#define MIN_CLOCK_HZ 1000000
+#define MIN_CLOCK_HZ 10000000
 
 typedef enum {
 	FIELD_BOOLEAN,

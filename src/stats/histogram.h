@@ -33,13 +33,16 @@ static inline void kerf_histogram_add(KerfHistogram *histogram, uint64_t value)
 	if (__builtin_expect(!buckets, 0)) {
 		buckets = kerf_histogram_new_octave(histogram, octave);
 		if (!histogram->count)
-			histogram->min = value;
+			histogram->min = histogram->max = value;
 	}
 	buckets[(value >> shift) % KERF_HISTOGRAM_BUCKETS]++;
 	histogram->count++;
 	histogram->sum += value;
-	histogram->min = value < histogram->min ? value : histogram->min;
-	histogram->max = value > histogram->max ? value : histogram->max;
+	/* New extremes are rare, and a branch is cheaper than two stores. */
+	if (__builtin_expect(value - histogram->min > histogram->max - histogram->min, 0)) {
+		histogram->min = value < histogram->min ? value : histogram->min;
+		histogram->max = value > histogram->max ? value : histogram->max;
+	}
 }
 
 void kerf_histogram_merge(KerfHistogram *into, const KerfHistogram *from);

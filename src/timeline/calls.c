@@ -3,7 +3,9 @@
 #include "base/hash.h"
 #include "base/time.h"
 
-#define SCALE_BITS 40
+/* Times are converted by one multiplication, whose upper half is the result. */
+#define HEADROOM_BITS 8
+#define BATCH 256
 #define FIRST_DEPTH 16
 
 typedef struct {
@@ -27,6 +29,8 @@ struct KerfTimeline {
 	Thread *current;
 	gpointer current_key;
 	uint32_t *depths; /* open calls of each function, in the current thread alone */
+	size_t ended_count;
+	KerfCall ended[BATCH];
 };
 
 static void thread_free(gpointer data)
@@ -43,18 +47,35 @@ KerfTimeline *kerf_timeline_new(const KerfRecording *recording, KerfTimelineOpti
 	timeline->hook_count = recording->symbols->hooks->len;
 	timeline->stack_count = recording->symbols->stacks->len;
 	timeline->origin = recording->manifest->start_time;
-	timeline->scale = ((unsigned __int128)KERF_NS_PER_SECOND << SCALE_BITS) /
+	timeline->scale = ((unsigned __int128)KERF_NS_PER_SECOND << (64 - HEADROOM_BITS)) /
 			  recording->manifest->clock_hz;
 	timeline->threads = kerf_hash_table_new(thread_free);
 	timeline->depths = g_new0(uint32_t, options.function_count);
 	return timeline;
 }
 
+static inline uint64_t scale_time(uint64_t elapsed, uint64_t scale)
+{
+	return (unsigned __int128)(elapsed << HEADROOM_BITS) * scale >> 64;
+}
+
 uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time)
 {
-	uint64_t elapsed = time > timeline->origin ? time - timeline->origin : 0;
+	return scale_time(time - MIN(timeline->origin, time), timeline->scale);
+}
 
-	return (unsigned __int128)elapsed * timeline->scale >> SCALE_BITS;
+static void pass_on(KerfTimeline *timeline)
+{
+	timeline->options.visit_calls(timeline->ended, timeline->ended_count,
+				      timeline->options.call_data);
+	timeline->ended_count = 0;
+}
+
+static KerfCall *add_call(KerfTimeline *timeline)
+{
+	if (timeline->ended_count == BATCH)
+		pass_on(timeline);
+	return &timeline->ended[timeline->ended_count++];
 }
 
 static bool is_in_range(const KerfTimeline *timeline, uint64_t ns)
@@ -71,44 +92,53 @@ static void grow(Thread *thread)
 	thread->last = thread->frames + capacity - 1;
 }
 
-static inline Frame *push(KerfTimeline *timeline, Thread *thread, uint64_t hook, uint64_t ns)
+static inline void open_frame(Frame *frame, uint32_t function, uint64_t ns, bool counts,
+			      uint32_t *depths)
 {
-	Frame *frame;
-
-	if (G_UNLIKELY(thread->top == thread->last))
-		grow(thread);
-	frame = ++thread->top;
 	frame->start = ns;
 	frame->callees_ns = 0;
-	frame->function = timeline->options.functions[hook];
-	frame->is_in_range = is_in_range(timeline, ns);
+	frame->function = function;
+	frame->is_in_range = counts;
 	frame->has_argument = false;
-	timeline->depths[frame->function] += frame->is_in_range;
-	return frame;
+	depths[function] += counts;
 }
 
-static inline void pop(KerfTimeline *timeline, Thread *thread, uint64_t ns, KerfCallEnd how)
+/* @frame is in range, and began no later than @ns. */
+static inline void close_frame(Frame *frame, uint64_t ns, KerfCallEnd how, uint32_t *depths,
+			       KerfCall *call)
 {
-	const Frame *frame = thread->top--;
-	uint64_t duration = ns - MIN(frame->start, ns);
-	KerfCall call;
+	uint64_t duration = ns - frame->start;
 
-	thread->top->callees_ns += duration;
-	if (!frame->is_in_range)
-		return;
-	call = (KerfCall){
-		.function = frame->function,
-		.caller = thread->top->function,
-		.how = how,
-		.is_recursive = --timeline->depths[frame->function] != 0,
-		.has_argument = frame->has_argument,
-		.argument = frame->argument,
-		.start = ns - duration,
-		.end = ns,
-		.new_ns = duration,
-		.self_ns = duration - MIN(frame->callees_ns, duration),
-	};
-	timeline->options.visit_call(&call, timeline->options.call_data);
+	frame[-1].callees_ns += duration;
+	call->function = frame->function;
+	call->caller = frame[-1].function;
+	call->how = how;
+	call->is_recursive = --depths[frame->function] != 0;
+	call->has_argument = frame->has_argument;
+	call->argument = frame->argument;
+	call->start = frame->start;
+	call->duration_ns = duration;
+	call->self_ns = duration - MIN(frame->callees_ns, duration);
+}
+
+static Frame *push(KerfTimeline *timeline, Thread *thread, uint64_t hook, uint64_t ns)
+{
+	if (thread->top == thread->last)
+		grow(thread);
+	open_frame(++thread->top, timeline->options.functions[hook], ns, is_in_range(timeline, ns),
+		   timeline->depths);
+	return thread->top;
+}
+
+static void pop(KerfTimeline *timeline, Thread *thread, uint64_t ns, KerfCallEnd how)
+{
+	Frame *frame = thread->top--;
+
+	ns = MAX(ns, frame->start);
+	if (frame->is_in_range)
+		close_frame(frame, ns, how, timeline->depths, add_call(timeline));
+	else
+		thread->top->callees_ns += ns - frame->start;
 }
 
 static void leave_all(KerfTimeline *timeline, Thread *thread)
@@ -155,29 +185,30 @@ void kerf_timeline_finish(KerfTimeline *timeline)
 
 	for (guint i = 0; i < count; i++)
 		leave_all(timeline, switch_to(timeline, keys[i]));
+	pass_on(timeline);
 	g_hash_table_unref(timeline->threads);
 	g_free(timeline->depths);
 	g_free(timeline);
 }
 
-static void resume(const KerfTimeline *timeline, const KerfEvent *event, uint64_t ns)
+static void resume(KerfTimeline *timeline, const KerfEvent *event, uint64_t ns)
 {
 	uint32_t function = timeline->options.functions[event->id];
-	KerfCall call = {
-		.function = function,
-		.how = KERF_CALL_RESUMED,
-		.is_recursive = timeline->depths[function] != 0,
-		.start = MIN(kerf_timeline_to_ns(timeline, event->payload[1]), ns),
-		.end = ns,
-		.new_ns = ns - MIN(kerf_timeline_to_ns(timeline, event->payload[2]), ns),
-	};
+	uint64_t start = MIN(kerf_timeline_to_ns(timeline, event->payload[1]), ns);
 
-	if (is_in_range(timeline, call.start))
-		timeline->options.visit_call(&call, timeline->options.call_data);
+	if (is_in_range(timeline, start))
+		*add_call(timeline) = (KerfCall){
+			.function = function,
+			.how = KERF_CALL_RESUMED,
+			.is_recursive = timeline->depths[function] != 0,
+			.start = start,
+			.duration_ns = ns - start,
+			.resumed_ns =
+				ns - MIN(kerf_timeline_to_ns(timeline, event->payload[2]), ns),
+		};
 }
 
-static bool take_rare_event(KerfTimeline *timeline, Thread *thread, const KerfEvent *event,
-			    uint64_t ns)
+static bool take_event(KerfTimeline *timeline, Thread *thread, const KerfEvent *event, uint64_t ns)
 {
 	uint32_t limit =
 		event->class == KERF_EVENT_SAMPLE ? timeline->stack_count : timeline->hook_count;
@@ -191,6 +222,9 @@ static bool take_rare_event(KerfTimeline *timeline, Thread *thread, const KerfEv
 		if (is_in_range(timeline, ns))
 			timeline->options.visit_sample(event->id, event->payload[0] >> 32,
 						       timeline->options.sample_data);
+		break;
+	case KERF_EVENT_ENTER:
+		push(timeline, thread, event->id, ns);
 		break;
 	case KERF_EVENT_ENTER_ARGUMENT:
 		frame = push(timeline, thread, event->id, ns);
@@ -207,42 +241,80 @@ static bool take_rare_event(KerfTimeline *timeline, Thread *thread, const KerfEv
 		resume(timeline, event, ns);
 		break;
 	default:
-		if (event->class == KERF_EVENT_LEAVE && thread->top > thread->frames)
-			pop(timeline, thread, ns, KERF_CALL_LEFT);
+		if (thread->top > thread->frames)
+			pop(timeline, thread, ns,
+			    event->class == KERF_EVENT_EXIT ? KERF_CALL_RETURNED : KERF_CALL_LEFT);
 	}
 	return true;
+}
+
+/*
+ * Takes ordinary entries and exits of a packet that lies within the range, and returns how many.
+ * This loop sets the speed of a report, so all its state is in locals.
+ */
+static size_t take_plain_events(KerfTimeline *timeline, Thread *thread, KerfEventCursor *cursor)
+{
+	const uint32_t *functions = timeline->options.functions;
+	const uint64_t last_hook = timeline->hook_count - 1, scale = timeline->scale;
+	const uint64_t origin = timeline->origin, *const first = cursor->next;
+	const uint64_t *next = first, *end;
+	uint32_t *depths = timeline->depths;
+	Frame *top = thread->top, *const last = thread->last;
+	uint64_t time = cursor->time;
+	KerfCall *call;
+
+	if (timeline->ended_count > BATCH / 4)
+		pass_on(timeline);
+	call = timeline->ended + timeline->ended_count;
+	end = next + MIN((size_t)(cursor->end - next), BATCH - timeline->ended_count);
+	for (; next < end; next++) {
+		KerfEvent event = kerf_event_unpack_call(*next, time);
+		uint64_t ns = scale_time(event.time - origin, scale);
+
+		if (event.id - 1 >= last_hook)
+			break;
+		if (event.class == KERF_EVENT_ENTER && top < last)
+			open_frame(++top, functions[event.id], ns, true, depths);
+		else if (event.class == KERF_EVENT_EXIT && top->is_in_range && top->start <= ns)
+			close_frame(top--, ns, KERF_CALL_RETURNED, depths, call++);
+		else
+			break;
+		time = event.time;
+	}
+	timeline->ended_count = call - timeline->ended;
+	thread->top = top;
+	cursor->time = time;
+	cursor->next = next;
+	return next - first;
 }
 
 bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEventCounts *counts)
 {
 	Thread *thread = switch_to(timeline, kerf_hash_pair(packet->pid, packet->tid));
 	KerfEventCursor cursor = kerf_events_begin(packet);
-	const uint64_t last_hook = timeline->hook_count - 1;
-	uint64_t all = 0, in_range = 0;
+	uint64_t end_ns = kerf_timeline_to_ns(timeline, packet->end);
+	bool is_within = packet->begin >= timeline->origin && is_in_range(timeline, end_ns) &&
+			 is_in_range(timeline, kerf_timeline_to_ns(timeline, packet->begin));
 	KerfEvent event;
 
 	/* The exits of open calls may be among the lost, and a later one would stretch them. */
 	if (packet->lost_before)
 		leave_all(timeline, thread);
-	while (kerf_events_next(&cursor, &event)) {
-		uint64_t ns = kerf_timeline_to_ns(timeline, event.time);
-		bool names_hook = event.id - 1 < last_hook;
+	*counts = (KerfEventCounts){ 0 };
+	for (;;) {
+		size_t plain = is_within ? take_plain_events(timeline, thread, &cursor) : 0;
+		uint64_t ns;
 
-		all++;
-		in_range += is_in_range(timeline, ns);
-		if (event.class == KERF_EVENT_ENTER && names_hook) {
-			push(timeline, thread, event.id, ns);
-		} else if (event.class == KERF_EVENT_EXIT && names_hook &&
-			   thread->top > thread->frames) {
-			pop(timeline, thread, ns, KERF_CALL_RETURNED);
-		} else {
-			KerfEvent copy = event; /* so that the event can stay in registers */
-
-			if (!take_rare_event(timeline, thread, &copy, ns))
-				return false;
-		}
+		counts->all += plain;
+		counts->in_range += plain;
+		if (!kerf_events_next(&cursor, &event))
+			break;
+		ns = kerf_timeline_to_ns(timeline, event.time);
+		counts->all++;
+		counts->in_range += is_in_range(timeline, ns);
+		if (!take_event(timeline, thread, &event, ns))
+			return false;
 	}
-	thread->last_ns = MAX(thread->last_ns, kerf_timeline_to_ns(timeline, packet->end));
-	*counts = (KerfEventCounts){ all, in_range };
+	thread->last_ns = MAX(thread->last_ns, end_ns);
 	return cursor.next == cursor.end;
 }

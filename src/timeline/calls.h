@@ -13,13 +13,15 @@ typedef enum {
 /* Times are nanoseconds since the program was started. */
 typedef struct {
 	uint32_t function, caller; /* the reader's own numbers; the caller is 0 if not traced */
-	KerfCallEnd how;
+	uint8_t how;               /* a KerfCallEnd */
 	bool is_recursive; /* inside another call of the function, whose time includes this */
 	bool has_argument;
-	uint64_t argument;
-	uint64_t start, end;
-	uint64_t new_ns;  /* the part of its time that no earlier visit covered */
-	uint64_t self_ns; /* and of that, what was not spent in traced callees */
+	uint64_t start, duration_ns;
+	uint64_t self_ns; /* not spent in traced callees; 0 for a resumed call */
+	union {
+		uint64_t argument;
+		uint64_t resumed_ns; /* the part of a resumed call that its first visit left out */
+	};
 } KerfCall;
 
 typedef struct {
@@ -27,7 +29,7 @@ typedef struct {
 	const uint32_t *functions;
 	uint32_t function_count;
 	uint64_t since_ns, until_ns; /* only what begins in this range is visited */
-	void (*visit_call)(const KerfCall *call, void *data);
+	void (*visit_calls)(const KerfCall *calls, size_t count, void *data); /* as they end */
 	void *call_data;
 	void (*visit_sample)(uint32_t stack, uint32_t weight, void *data);
 	void *sample_data;
