@@ -2,14 +2,15 @@
 # The Debian packages that ./dev needs, and the installing of those that are missing.
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libelf-dev libdw-dev
-	libiberty-dev libzydis-dev libjson-c-dev)
+	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
-	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev)
+	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
+	lttng-tools liblttng-ust-dev python3-barectf)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
-BENCH_PACKAGES=(python3 uftrace linux-perf time)
+BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2
