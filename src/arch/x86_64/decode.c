@@ -86,6 +86,9 @@ static bool learn_form(const uint8_t *bytes, size_t size, KerfX86Form *form)
 			raw->disp.size && raw->modrm.mod && raw->modrm.rm == RBP && !raw->rex.B,
 		.is_on_stack = has_sib && raw->sib.base == RSP && !raw->rex.B,
 	};
+	/* 3DNow! has its opcode after the displacement, so leading bytes do not settle it. */
+	if (decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		return true;
 	remember(bytes,
 		 raw->disp.size     ? raw->disp.offset
 		 : raw->imm[0].size ? raw->imm[0].offset
