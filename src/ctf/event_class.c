@@ -2,6 +2,7 @@
 
 #include "ctf/error.h"
 #include "ctf/memory.h"
+#include "ctf/stream/plan.h"
 #include "ctf/type.h"
 
 #define MAX_LOG_LEVEL 14
@@ -33,6 +34,25 @@ static bool check_options(const kerf_ctf_trace *trace, const char *name,
 	return !options->context || kerf_ctf_check_scope(trace, name, options->context);
 }
 
+static kerf_ctf_event_class *add_event_class(kerf_ctf_stream_class *stream_class,
+					     const kerf_ctf_event_class *draft, uint64_t id)
+{
+	if (!check_id(stream_class, draft->name, id))
+		return NULL;
+
+	kerf_ctf_event_class *event_class =
+		kerf_ctf_copy(stream_class->trace, draft, sizeof(*draft));
+
+	if (!event_class)
+		return NULL;
+	event_class->id = (uint32_t)id;
+	*stream_class->events_end = event_class;
+	stream_class->events_end = &event_class->next;
+	if (id >= stream_class->next_event_id)
+		stream_class->next_event_id = id + 1;
+	return event_class;
+}
+
 kerf_ctf_event_class *kerf_ctf_event_class_new(kerf_ctf_stream_class *stream_class,
 					       const char *name,
 					       const struct kerf_ctf_field *payload, size_t count,
@@ -45,34 +65,35 @@ kerf_ctf_event_class *kerf_ctf_event_class_new(kerf_ctf_stream_class *stream_cla
 		return NULL;
 
 	kerf_ctf_trace *trace = stream_class->trace;
-	uint64_t id = given.has_id ? given.id : stream_class->next_event_id;
 
-	if (!check_options(trace, name, &given) || !check_id(stream_class, name, id))
+	if (!check_options(trace, name, &given))
 		return NULL;
 
 	kerf_ctf_event_class draft = {
+		.stream_class = stream_class,
 		.name = kerf_ctf_copy_string(trace, name),
-		.id = (uint32_t)id,
 		.log_level = given.has_log_level ? (int)given.log_level : -1,
 		.context = given.context,
 		.payload = count ? kerf_ctf_struct(trace, payload, count) : NULL,
 	};
 
-	if (!draft.name || (count && !draft.payload))
+	if (!draft.name || (count && !draft.payload) || !kerf_ctf_make_plan(&draft))
 		return NULL;
+	kerf_ctf_lock(trace);
 
-	kerf_ctf_event_class *event_class = kerf_ctf_copy(trace, &draft, sizeof(draft));
+	kerf_ctf_event_class *event_class = add_event_class(
+		stream_class, &draft, given.has_id ? given.id : stream_class->next_event_id);
 
-	if (!event_class)
-		return NULL;
-	*stream_class->events_end = event_class;
-	stream_class->events_end = &event_class->next;
-	if (id >= stream_class->next_event_id)
-		stream_class->next_event_id = id + 1;
+	kerf_ctf_unlock_changed(trace, event_class);
 	return event_class;
 }
 
 uint32_t kerf_ctf_event_class_get_id(const kerf_ctf_event_class *event_class)
 {
 	return event_class->id;
+}
+
+const char *kerf_ctf_event_class_get_name(const kerf_ctf_event_class *event_class)
+{
+	return event_class->name;
 }

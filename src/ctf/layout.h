@@ -20,6 +20,7 @@ const kerf_ctf_type *kerf_ctf_aligned_struct(kerf_ctf_trace *trace, unsigned ali
 /*
  * Replaces the default, which is 32 bytes with no padding:
  * { u32 magic; u8 uuid[16]; u32 stream_id; u64 stream_instance_id; }
+ * Call it before making any stream: the trace can then have only custom ones.
  */
 int kerf_ctf_trace_set_packet_header(kerf_ctf_trace *trace, const kerf_ctf_type *header);
 

@@ -10,17 +10,24 @@ struct kerf_ctf_block {
 	max_align_t data[];
 };
 
-void *kerf_ctf_copy(kerf_ctf_trace *trace, const void *data, size_t size)
+void *kerf_ctf_allocate(kerf_ctf_trace *trace, size_t size)
 {
-	struct kerf_ctf_block *block = malloc(sizeof(*block) + size);
+	struct kerf_ctf_block *block = calloc(1, sizeof(*block) + size);
 
 	if (!block) {
-		kerf_ctf_fail("out of memory");
+		kerf_ctf_fail_memory();
 		return NULL;
 	}
-	block->next = trace->blocks;
-	trace->blocks = block;
-	return size ? memcpy(block->data, data, size) : block->data;
+	/* The list is walked only once every other thread is done with the trace. */
+	block->next = atomic_exchange(&trace->blocks, block);
+	return block->data;
+}
+
+void *kerf_ctf_copy(kerf_ctf_trace *trace, const void *data, size_t size)
+{
+	void *copy = kerf_ctf_allocate(trace, size);
+
+	return copy && size ? memcpy(copy, data, size) : copy;
 }
 
 const char *kerf_ctf_copy_string(kerf_ctf_trace *trace, const char *text)

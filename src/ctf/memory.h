@@ -3,7 +3,8 @@
 
 #include "ctf/model.h"
 
-/* These return NULL, with the error set, when memory runs out. */
+/* These return NULL, with the error set, when memory runs out. They need no lock. */
+void *kerf_ctf_allocate(kerf_ctf_trace *trace, size_t size); /* zeroed */
 void *kerf_ctf_copy(kerf_ctf_trace *trace, const void *data, size_t size);
 const char *kerf_ctf_copy_string(kerf_ctf_trace *trace, const char *text);
 

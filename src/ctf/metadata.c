@@ -1,7 +1,9 @@
 /* Replaces a trace's metadata file so that a reader always finds a whole one. */
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "ctf/directory.h"
 #include "ctf/error.h"
 #include "ctf/tsdl.h"
 
@@ -30,14 +32,39 @@ static bool write_temporary(const kerf_ctf_trace *trace)
 	return fclose(out) == 0 && written;
 }
 
+static bool replace_metadata(kerf_ctf_trace *trace)
+{
+	if (write_temporary(trace) &&
+	    renameat(trace->dir_fd, TEMPORARY_NAME, trace->dir_fd, "metadata") == 0) {
+		trace->metadata_is_current = true;
+		return true;
+	}
+
+	int cause = errno;
+
+	unlinkat(trace->dir_fd, TEMPORARY_NAME, 0);
+	errno = cause;
+	return kerf_ctf_fail_system("cannot write %s/metadata", trace->dir);
+}
+
+bool kerf_ctf_update_metadata(kerf_ctf_trace *trace)
+{
+	kerf_ctf_lock(trace);
+
+	bool current = trace->metadata_is_current || replace_metadata(trace);
+
+	kerf_ctf_unlock(trace);
+	return current;
+}
+
 int kerf_ctf_trace_write_metadata(kerf_ctf_trace *trace)
 {
 	if (!kerf_ctf_exists(trace))
 		return -1;
-	if (write_temporary(trace) &&
-	    renameat(trace->dir_fd, TEMPORARY_NAME, trace->dir_fd, "metadata") == 0)
-		return 0;
-	kerf_ctf_fail("cannot write %s/metadata: %m", trace->dir);
-	unlinkat(trace->dir_fd, TEMPORARY_NAME, 0);
-	return -1;
+	kerf_ctf_lock(trace);
+
+	bool written = replace_metadata(trace);
+
+	kerf_ctf_unlock(trace);
+	return written ? 0 : -1;
 }

@@ -5,14 +5,15 @@
 #include <string.h>
 
 #include "ctf/error.h"
+#include "ctf/memory.h"
 #include "ctf/type.h"
 
-static const kerf_ctf_type *find_field(const struct kerf_ctf_field *fields, size_t count,
-				       const char *name)
+static const struct kerf_ctf_field *find_field(const struct kerf_ctf_field *fields, size_t count,
+					       const char *name)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (strcmp(fields[i].name, name) == 0)
-			return fields[i].type;
+			return &fields[i];
 	}
 	return NULL;
 }
@@ -37,7 +38,7 @@ static bool labels_overlap(const kerf_ctf_type *tag, size_t a, size_t b)
 
 static bool check_tag(const char *what, const kerf_ctf_type *variant, const kerf_ctf_type *tag)
 {
-	if (!tag || tag->kind != KERF_CTF_ENUM)
+	if (!tag || tag->kind != KERF_CTF_TYPE_ENUM)
 		return kerf_ctf_fail("%s: a variant needs an earlier enum field \"%s\"", what,
 				     variant->reference);
 	for (size_t i = 0; i < tag->count; i++) {
@@ -66,14 +67,49 @@ bool kerf_ctf_check_reference(const struct kerf_ctf_field *fields, size_t index)
 	if (!field->type->reference)
 		return true;
 
-	const kerf_ctf_type *target = find_field(fields, index, field->type->reference);
+	const struct kerf_ctf_field *found = find_field(fields, index, field->type->reference);
+	const kerf_ctf_type *target = found ? found->type : NULL;
 
-	if (field->type->kind == KERF_CTF_VARIANT)
+	if (field->type->kind == KERF_CTF_TYPE_VARIANT)
 		return check_tag(field->name, field->type, target);
-	if (!target || target->kind != KERF_CTF_INTEGER || target->is_signed)
+	if (!target || target->kind != KERF_CTF_TYPE_INTEGER || target->is_signed)
 		return kerf_ctf_fail(
 			"%s: a sequence needs an earlier unsigned integer field \"%s\"",
 			field->name, field->type->reference);
+	return true;
+}
+
+static bool link_field(kerf_ctf_trace *trace, const struct kerf_ctf_field *fields, size_t index,
+		       struct kerf_ctf_link *link)
+{
+	const kerf_ctf_type *type = fields[index].type;
+
+	link->field = find_field(fields, index, type->reference) - fields;
+	if (type->kind != KERF_CTF_TYPE_VARIANT)
+		return true;
+
+	const kerf_ctf_type *tag = fields[link->field].type;
+
+	if (!(link->choices = kerf_ctf_allocate(trace, tag->count * sizeof(*link->choices))))
+		return false;
+	for (size_t i = 0; i < tag->count; i++)
+		link->choices[i] = find_field(type->fields, type->count, tag->labels[i].name);
+	return true;
+}
+
+bool kerf_ctf_link_fields(kerf_ctf_trace *trace, kerf_ctf_type *type)
+{
+	struct kerf_ctf_link *links = NULL;
+
+	for (size_t i = 0; i < type->count; i++) {
+		if (!type->fields[i].type->reference)
+			continue;
+		if (!links && !(links = kerf_ctf_allocate(trace, type->count * sizeof(*links))))
+			return false;
+		if (!link_field(trace, type->fields, i, &links[i]))
+			return false;
+	}
+	type->links = links;
 	return true;
 }
 

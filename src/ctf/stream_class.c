@@ -5,7 +5,8 @@
 #include "ctf/memory.h"
 #include "ctf/type.h"
 
-/* Readers know these by name. The first two are left out when there is no clock. */
+/* Readers know these by name, and stream/packet.c fills them in this order. The first two are left
+ * out when there is no clock. */
 static const char *const packet_fields[] = {
 	"timestamp_begin", "timestamp_end",  "content_size",
 	"packet_size",     "packet_seq_num", "events_discarded",
@@ -58,14 +59,18 @@ static const kerf_ctf_type *default_event_header(kerf_ctf_trace *trace, const ke
 
 static kerf_ctf_stream_class *add_stream_class(kerf_ctf_stream_class draft)
 {
+	kerf_ctf_stream_class *added = kerf_ctf_copy(draft.trace, &draft, sizeof(draft));
 	kerf_ctf_stream_class **end = &draft.trace->stream_classes;
 
+	if (!added)
+		return NULL;
+	added->events_end = &added->events;
+	kerf_ctf_lock(draft.trace);
 	for (; *end; end = &(*end)->next)
-		draft.id++;
-	*end = kerf_ctf_copy(draft.trace, &draft, sizeof(draft));
-	if (*end)
-		(*end)->events_end = &(*end)->events;
-	return *end;
+		added->id++;
+	*end = added;
+	kerf_ctf_unlock_changed(draft.trace, true);
+	return added;
 }
 
 kerf_ctf_stream_class *
@@ -91,6 +96,8 @@ kerf_ctf_stream_class_new(kerf_ctf_trace *trace,
 		.trace = trace,
 		.event_header = default_event_header(trace, time),
 		.event_context = given.event_context,
+		.clock = given.clock,
+		.packet_fields = given.packet_fields,
 	};
 
 	if (!given.no_packet_context &&
@@ -106,8 +113,10 @@ kerf_ctf_stream_class *kerf_ctf_stream_class_new_custom(kerf_ctf_trace *trace,
 	if (!kerf_ctf_check_scope(trace, "packet context", packet_context) ||
 	    !kerf_ctf_check_scope(trace, "event header", event_header))
 		return NULL;
-	return add_stream_class((kerf_ctf_stream_class){
-		.trace = trace, .packet_context = packet_context, .event_header = event_header });
+	return add_stream_class((kerf_ctf_stream_class){ .trace = trace,
+							 .packet_context = packet_context,
+							 .event_header = event_header,
+							 .is_custom = true });
 }
 
 uint32_t kerf_ctf_stream_class_get_id(const kerf_ctf_stream_class *stream_class)

@@ -1,16 +1,14 @@
 #include <endian.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "ctf/directory.h"
 #include "ctf/error.h"
 #include "ctf/layout.h"
 #include "ctf/memory.h"
-#include "ctf/names.h"
+#include "ctf/stream/stream.h"
 #include "ctf/type.h"
 
 static bool set_uuid(kerf_ctf_trace *trace, const uint8_t *uuid)
@@ -20,7 +18,7 @@ static bool set_uuid(kerf_ctf_trace *trace, const uint8_t *uuid)
 		return true;
 	}
 	if (getentropy(trace->uuid, KERF_CTF_UUID_SIZE) != 0)
-		return kerf_ctf_fail("cannot make a UUID: %m");
+		return kerf_ctf_fail_system("cannot make a UUID");
 	/* RFC 4122's version (4, random) and variant bits. */
 	trace->uuid[6] = (trace->uuid[6] & 0x0f) | 0x40;
 	trace->uuid[8] = (trace->uuid[8] & 0x3f) | 0x80;
@@ -51,18 +49,6 @@ static bool set_default_packet_header(kerf_ctf_trace *trace)
 	return trace->packet_header;
 }
 
-static bool open_dir(kerf_ctf_trace *trace, const char *dir)
-{
-	if (!dir)
-		return kerf_ctf_fail("a trace needs a directory");
-	if (!(trace->dir = kerf_ctf_copy_string(trace, dir)))
-		return false;
-	if (mkdir(dir, 0777) != 0 && errno != EEXIST)
-		return kerf_ctf_fail("cannot create %s: %m", dir);
-	trace->dir_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return trace->dir_fd >= 0 || kerf_ctf_fail("cannot open %s: %m", dir);
-}
-
 kerf_ctf_trace *kerf_ctf_trace_new(const char *dir, const struct kerf_ctf_trace_options *options)
 {
 	struct kerf_ctf_trace_options given;
@@ -73,12 +59,13 @@ kerf_ctf_trace *kerf_ctf_trace_new(const char *dir, const struct kerf_ctf_trace_
 	kerf_ctf_trace *trace = calloc(1, sizeof(*trace));
 
 	if (!trace) {
-		kerf_ctf_fail("out of memory");
+		kerf_ctf_fail_memory();
 		return NULL;
 	}
 	trace->dir_fd = -1;
+	pthread_mutex_init(&trace->lock, NULL);
 	if (set_uuid(trace, given.uuid) && set_byte_order(trace, given.byte_order) &&
-	    set_default_packet_header(trace) && open_dir(trace, dir))
+	    set_default_packet_header(trace) && kerf_ctf_open_directory(trace, dir, given.replace))
 		return trace;
 	kerf_ctf_trace_free(trace);
 	return NULL;
@@ -86,9 +73,20 @@ kerf_ctf_trace *kerf_ctf_trace_new(const char *dir, const struct kerf_ctf_trace_
 
 int kerf_ctf_trace_close(kerf_ctf_trace *trace)
 {
+	struct kerf_ctf_failure first;
 	int result = kerf_ctf_trace_write_metadata(trace);
 
+	kerf_ctf_save_failure(&first);
+	/* One stream's failure does not cost the others their events. */
+	while (trace && trace->streams) {
+		if (kerf_ctf_stream_close(trace->streams) < 0 && result == 0) {
+			kerf_ctf_save_failure(&first);
+			result = -1;
+		}
+	}
 	kerf_ctf_trace_free(trace);
+	if (result < 0)
+		kerf_ctf_restore_failure(&first);
 	return result;
 }
 
@@ -96,9 +94,12 @@ void kerf_ctf_trace_free(kerf_ctf_trace *trace)
 {
 	if (!trace)
 		return;
+	while (trace->streams)
+		kerf_ctf_stream_free(trace->streams);
 	if (trace->dir_fd >= 0)
 		close(trace->dir_fd);
 	kerf_ctf_free_copies(trace);
+	pthread_mutex_destroy(&trace->lock);
 	free(trace);
 }
 
@@ -107,46 +108,18 @@ const uint8_t *kerf_ctf_trace_get_uuid(const kerf_ctf_trace *trace)
 	return trace->uuid;
 }
 
+enum kerf_ctf_byte_order kerf_ctf_trace_get_byte_order(const kerf_ctf_trace *trace)
+{
+	return trace->byte_order;
+}
+
 int kerf_ctf_trace_set_packet_header(kerf_ctf_trace *trace, const kerf_ctf_type *header)
 {
 	if (!kerf_ctf_check_scope(trace, "packet header", header))
 		return -1;
+	kerf_ctf_lock(trace);
 	trace->packet_header = header;
+	trace->has_custom_header = true;
+	kerf_ctf_unlock_changed(trace, true);
 	return 0;
-}
-
-static int set_env(kerf_ctf_trace *trace, const char *name, const char *string, int64_t integer)
-{
-	if (!kerf_ctf_exists(trace) || !kerf_ctf_check_identifier("environment entry", name))
-		return -1;
-	if (string && !(string = kerf_ctf_copy_string(trace, string)))
-		return -1;
-
-	struct kerf_ctf_env_entry **entry = &trace->env;
-
-	while (*entry && strcmp((*entry)->name, name) != 0)
-		entry = &(*entry)->next;
-	if (!*entry) {
-		struct kerf_ctf_env_entry draft = { .name = kerf_ctf_copy_string(trace, name) };
-
-		if (!draft.name || !(*entry = kerf_ctf_copy(trace, &draft, sizeof(draft))))
-			return -1;
-	}
-	(*entry)->string = string;
-	(*entry)->integer = integer;
-	return 0;
-}
-
-int kerf_ctf_trace_set_env_string(kerf_ctf_trace *trace, const char *name, const char *value)
-{
-	if (!value) {
-		kerf_ctf_fail("an environment entry's value is NULL");
-		return -1;
-	}
-	return set_env(trace, name, value, 0);
-}
-
-int kerf_ctf_trace_set_env_integer(kerf_ctf_trace *trace, const char *name, int64_t value)
-{
-	return set_env(trace, name, NULL, value);
 }

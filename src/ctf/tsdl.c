@@ -109,9 +109,9 @@ static void write_field(FILE *out, const struct kerf_ctf_field *field, unsigned 
 	write_type(out, field->type, depth);
 	fprintf(out, " %s%s", escape(field->name), field->name);
 	for (const kerf_ctf_type *type = field->type; type; type = type->element) {
-		if (type->kind == KERF_CTF_ARRAY)
+		if (type->kind == KERF_CTF_TYPE_ARRAY)
 			fprintf(out, "[%zu]", type->count);
-		else if (type->kind == KERF_CTF_SEQUENCE)
+		else if (type->kind == KERF_CTF_TYPE_SEQUENCE)
 			fprintf(out, "[%s%s]", escape(type->reference), type->reference);
 	}
 	fputs(";\n", out);
@@ -129,29 +129,29 @@ static void write_fields(FILE *out, const kerf_ctf_type *type, unsigned depth)
 static void write_type(FILE *out, const kerf_ctf_type *type, unsigned depth)
 {
 	switch (type->kind) {
-	case KERF_CTF_INTEGER:
+	case KERF_CTF_TYPE_INTEGER:
 		write_integer(out, type);
 		break;
-	case KERF_CTF_FLOAT:
+	case KERF_CTF_TYPE_FLOAT:
 		write_float(out, type);
 		break;
-	case KERF_CTF_STRING:
+	case KERF_CTF_TYPE_STRING:
 		fputs("string", out);
 		break;
-	case KERF_CTF_ENUM:
+	case KERF_CTF_TYPE_ENUM:
 		write_enum(out, type, depth);
 		break;
-	case KERF_CTF_STRUCT:
+	case KERF_CTF_TYPE_STRUCT:
 		fputs("struct ", out);
 		write_fields(out, type, depth);
 		if (type->align)
 			fprintf(out, " align(%u)", type->align);
 		break;
-	case KERF_CTF_ARRAY:
-	case KERF_CTF_SEQUENCE:
+	case KERF_CTF_TYPE_ARRAY:
+	case KERF_CTF_TYPE_SEQUENCE:
 		write_type(out, type->element, depth);
 		break;
-	case KERF_CTF_VARIANT:
+	case KERF_CTF_TYPE_VARIANT:
 		fprintf(out, "variant <%s%s> ", escape(type->reference), type->reference);
 		write_fields(out, type, depth);
 		break;

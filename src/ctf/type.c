@@ -21,7 +21,23 @@ bool kerf_ctf_check_scope(const kerf_ctf_trace *trace, const char *what, const k
 {
 	if (!kerf_ctf_check_type(trace, type))
 		return false;
-	return type->kind == KERF_CTF_STRUCT || kerf_ctf_fail("%s: it must be a struct", what);
+	return type->kind == KERF_CTF_TYPE_STRUCT || kerf_ctf_fail("%s: it must be a struct", what);
+}
+
+static unsigned start_align(const kerf_ctf_type *type)
+{
+	unsigned align = type->align ?: 1;
+
+	if (type->kind == KERF_CTF_TYPE_STRING)
+		return 8;
+	if (type->element)
+		return type->element->start_align;
+	/* A variant has no alignment of its own: each choice brings one. */
+	for (size_t i = 0; type->kind == KERF_CTF_TYPE_STRUCT && i < type->count; i++) {
+		if (type->fields[i].type->start_align > align)
+			align = type->fields[i].type->start_align;
+	}
+	return align;
 }
 
 static const kerf_ctf_type *add_type(kerf_ctf_trace *trace, kerf_ctf_type type)
@@ -43,6 +59,7 @@ static const kerf_ctf_type *add_type(kerf_ctf_trace *trace, kerf_ctf_type type)
 	if (type.reference && !(type.reference = kerf_ctf_copy_string(trace, type.reference)))
 		return NULL;
 	type.trace = trace;
+	type.start_align = start_align(&type);
 	return kerf_ctf_copy(trace, &type, sizeof(type));
 }
 
@@ -57,7 +74,7 @@ static const kerf_ctf_type *add_integer(kerf_ctf_trace *trace, kerf_ctf_type typ
 		kerf_ctf_fail("an integer's base is 2, 8, 10 or 16, not %u", type.base);
 		return NULL;
 	}
-	type.kind = KERF_CTF_INTEGER;
+	type.kind = KERF_CTF_TYPE_INTEGER;
 	type.align = type.align ?: type.bits % 8 ? 1 : 8;
 	return add_type(trace, type);
 }
@@ -105,7 +122,7 @@ const kerf_ctf_type *kerf_ctf_float(kerf_ctf_trace *trace,
 		kerf_ctf_fail("a float has 32 or 64 bits, not %u", given.bits);
 		return NULL;
 	}
-	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_FLOAT,
+	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_TYPE_FLOAT,
 						.bits = given.bits ?: 64,
 						.align = given.align ?: 8,
 						.byte_order = given.byte_order });
@@ -113,7 +130,7 @@ const kerf_ctf_type *kerf_ctf_float(kerf_ctf_trace *trace,
 
 const kerf_ctf_type *kerf_ctf_string(kerf_ctf_trace *trace)
 {
-	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_STRING });
+	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_TYPE_STRING });
 }
 
 static bool integer_holds(const kerf_ctf_type *integer, int64_t value)
@@ -146,7 +163,7 @@ const kerf_ctf_type *kerf_ctf_enum(kerf_ctf_trace *trace, const kerf_ctf_type *c
 {
 	if (!kerf_ctf_check_type(trace, container))
 		return NULL;
-	if (container->kind != KERF_CTF_INTEGER || !count) {
+	if (container->kind != KERF_CTF_TYPE_INTEGER || !count) {
 		kerf_ctf_fail("an enum needs an integer container and at least one label");
 		return NULL;
 	}
@@ -160,7 +177,7 @@ const kerf_ctf_type *kerf_ctf_enum(kerf_ctf_trace *trace, const kerf_ctf_type *c
 		    !(copies[i].name = kerf_ctf_copy_string(trace, labels[i].name)))
 			return NULL;
 	}
-	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_ENUM,
+	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_TYPE_ENUM,
 						.element = container,
 						.labels = copies,
 						.count = count });
@@ -178,8 +195,8 @@ static bool check_field(const kerf_ctf_trace *trace, enum kerf_ctf_kind parent,
 		if (strcmp(fields[i].name, field->name) == 0)
 			return kerf_ctf_fail("two fields are named \"%s\"", field->name);
 	}
-	return parent == KERF_CTF_STRUCT ? kerf_ctf_check_reference(fields, index)
-					 : kerf_ctf_check_self_contained(field->type);
+	return parent == KERF_CTF_TYPE_STRUCT ? kerf_ctf_check_reference(fields, index)
+					      : kerf_ctf_check_self_contained(field->type);
 }
 
 static const kerf_ctf_type *add_with_fields(kerf_ctf_trace *trace, kerf_ctf_type type,
@@ -201,13 +218,14 @@ static const kerf_ctf_type *add_with_fields(kerf_ctf_trace *trace, kerf_ctf_type
 	}
 	type.fields = copies;
 	type.count = count;
-	return add_type(trace, type);
+	return kerf_ctf_link_fields(trace, &type) ? add_type(trace, type) : NULL;
 }
 
 const kerf_ctf_type *kerf_ctf_aligned_struct(kerf_ctf_trace *trace, unsigned align,
 					     const struct kerf_ctf_field *fields, size_t count)
 {
-	return add_with_fields(trace, (kerf_ctf_type){ .kind = KERF_CTF_STRUCT, .align = align },
+	return add_with_fields(trace,
+			       (kerf_ctf_type){ .kind = KERF_CTF_TYPE_STRUCT, .align = align },
 			       fields, count);
 }
 
@@ -233,9 +251,9 @@ const kerf_ctf_type *kerf_ctf_variant(kerf_ctf_trace *trace, const char *tag_fie
 			return NULL;
 		}
 	}
-	return add_with_fields(trace,
-			       (kerf_ctf_type){ .kind = KERF_CTF_VARIANT, .reference = tag_field },
-			       choices, count);
+	return add_with_fields(
+		trace, (kerf_ctf_type){ .kind = KERF_CTF_TYPE_VARIANT, .reference = tag_field },
+		choices, count);
 }
 
 const kerf_ctf_type *kerf_ctf_array(kerf_ctf_trace *trace, const kerf_ctf_type *element,
@@ -243,7 +261,7 @@ const kerf_ctf_type *kerf_ctf_array(kerf_ctf_trace *trace, const kerf_ctf_type *
 {
 	if (!kerf_ctf_check_type(trace, element) || !kerf_ctf_check_self_contained(element))
 		return NULL;
-	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_ARRAY,
+	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_TYPE_ARRAY,
 						.depth = element->depth + 1,
 						.element = element,
 						.count = length });
@@ -255,7 +273,7 @@ const kerf_ctf_type *kerf_ctf_sequence(kerf_ctf_trace *trace, const kerf_ctf_typ
 	if (!kerf_ctf_check_type(trace, element) || !kerf_ctf_check_self_contained(element) ||
 	    !kerf_ctf_check_field_name("length field", length_field))
 		return NULL;
-	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_SEQUENCE,
+	return add_type(trace, (kerf_ctf_type){ .kind = KERF_CTF_TYPE_SEQUENCE,
 						.depth = element->depth + 1,
 						.element = element,
 						.reference = length_field });
