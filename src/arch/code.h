@@ -42,11 +42,17 @@ typedef struct {
 /* Decodes @code from its start and visits each direct branch. */
 void kerf_arch_visit_branches(KerfCode code, KerfBranchVisitor visit, void *data);
 
+/* A bit for each of @count addresses from @first on. */
+typedef struct {
+	uint8_t *bits;
+	uint64_t first, count;
+} KerfAddressSet;
+
 /*
- * Visits whatever looks like a direct branch, at any byte of @code, to an address whose bit is set
- * in @targets (a bit for each byte of @code). Far quicker than decoding, and misses none.
+ * Visits whatever looks like a direct branch to one of @targets, at any byte of @code, which lies
+ * within their range. Far quicker than decoding, and misses none.
  */
-void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchVisitor visit,
+void kerf_arch_guess_branches(KerfCode code, KerfAddressSet targets, KerfBranchVisitor visit,
 			      void *data);
 
 typedef struct {

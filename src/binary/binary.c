@@ -226,6 +226,19 @@ Elf *kerf_binary_get_elf(const KerfBinary *binary)
 	return binary->elf;
 }
 
+uint64_t kerf_binary_find_code(const KerfBinary *binary, uint64_t address)
+{
+	uint64_t first = UINT64_MAX;
+
+	for (guint i = 0; i < binary->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+
+		if (segment->p_flags & PF_X && segment->p_vaddr >= address)
+			first = MIN(first, segment->p_vaddr);
+	}
+	return first;
+}
+
 bool kerf_binary_find_bias(const KerfBinary *binary, uint64_t mapped_at, uint64_t offset,
 			   uint64_t *bias)
 {

@@ -18,7 +18,7 @@ typedef struct {
 	const char *build_id; /* in hex, or NULL */
 	uint64_t start, end;  /* of all loaded segments */
 	uint64_t code_start, code_end; /* of the executable ones */
-	uint64_t dynamic;	       /* the address of PT_DYNAMIC, or 0 */
+	uint64_t dynamic;              /* the address of PT_DYNAMIC, or 0 */
 	uint64_t entry;
 	bool has_interpreter; /* false for static programs, static PIE too */
 	bool is_go;
@@ -26,9 +26,10 @@ typedef struct {
 } KerfBinaryInfo;
 
 typedef enum {
-	KERF_FUNCTION_COLD = 1 << 0,  /* a .cold fragment: entered by a jump, never called */
-	KERF_FUNCTION_PART = 1 << 1,  /* a .part clone: the rest of a function whose head was split */
-	KERF_FUNCTION_PLT = 1 << 2,   /* a linker's stub */
+	KERF_FUNCTION_COLD = 1 << 0, /* a .cold fragment: entered by a jump, never called */
+	KERF_FUNCTION_PART =
+		1 << 1,             /* a .part clone: the rest of a function whose head was split */
+	KERF_FUNCTION_PLT = 1 << 2, /* a linker's stub */
 	KERF_FUNCTION_IFUNC = 1 << 3, /* the resolver of an indirect function */
 } KerfFunctionFlags;
 
@@ -57,6 +58,9 @@ Elf *kerf_binary_get_elf(const KerfBinary *binary);
 
 /* The file's bytes from @address to the end of its segment, or NULL. */
 const uint8_t *kerf_binary_get_bytes(const KerfBinary *binary, uint64_t address, size_t *size);
+
+/* Where the first executable segment at or after @address starts; UINT64_MAX if there is none. */
+uint64_t kerf_binary_find_code(const KerfBinary *binary, uint64_t address);
 
 /* The load bias, given that the executable pages from file @offset were mapped at @mapped_at. */
 bool kerf_binary_find_bias(const KerfBinary *binary, uint64_t mapped_at, uint64_t offset,

@@ -1,4 +1,3 @@
-
 #include "base/error.h"
 #include "base/time.h"
 #include "record/run.h"
@@ -64,6 +63,8 @@ static void open_window(KerfRun *run, const Schedule *schedule)
 	if (run->options->duration_ns)
 		collector->clock.closes =
 			kerf_clock_from_monotonic(&collector->clock, schedule->closes);
+	if (run->rings && run->options->delay_ns)
+		kerf_rings_start_timing(run->rings, run->process->pid);
 	if (collector->link)
 		kerf_session_set_state(collector->link->session, KERF_SESSION_RECORDING);
 	if (run->perf && run->options->delay_ns)
@@ -83,7 +84,7 @@ static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
 	if (now < schedule->next_flush)
 		return;
 	schedule->next_flush = now + FLUSH_INTERVAL_NS;
-	if (run->rings)
+	if (run->rings && now >= schedule->opens)
 		kerf_rings_refresh_threads(run->rings);
 	if (now < schedule->next_checkpoint) {
 		flush(run, false);

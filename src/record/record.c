@@ -236,6 +236,11 @@ static void note_shortfalls(KerfRun *run)
 			       "%u threads were not sampled: there were more than %d at once, or "
 			       "ulimit -i allowed no more timers",
 			       unsampled, KERF_RING_COUNT);
+	if (collector->link && collector->link->session->shared->is_hampered)
+		kerf_notes_add(
+			&collector->notes,
+			"the program confined itself with seccomp, so from then on samples, "
+			"CPU times, new libraries and the programs that it ran may be missing");
 	collector->writer->manifest->was_cut_short = run->write_error != NULL;
 	if (run->write_error)
 		kerf_notes_warn(&collector->notes,

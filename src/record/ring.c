@@ -166,6 +166,16 @@ static bool gives_up_on_slot(KerfRingReader *reader, KerfRing *ring, uint64_t he
 		now - ring->stalled_since > clock->hz);
 }
 
+/* Its event is lost if later ones follow. An empty slot after an empty one is its payload's. */
+static void abandon_slot(KerfRingReader *reader, KerfRing *ring, Reach reach)
+{
+	bool is_payload = ring->tail && ring->abandoned_end == ring->tail;
+
+	ring->abandoned_end = is_payload ? 0 : ring->tail + KERF_SLOT_SIZE;
+	reader->abandoned_events +=
+		!is_payload && reach.head - ring->tail > 2 * (uint64_t)KERF_SLOT_SIZE;
+}
+
 /* Returns false if it stops short, at the horizon or at a record that is not yet committed. */
 static bool take_until(KerfRingReader *reader, KerfRing *ring, uint64_t until, Reach reach)
 {
@@ -192,6 +202,8 @@ static bool take_until(KerfRingReader *reader, KerfRing *ring, uint64_t until, R
 			size = KERF_SLOT_SIZE;
 		} else if (tag) {
 			take_record(reader, ring, tag, size > KERF_SLOT_SIZE);
+		} else {
+			abandon_slot(reader, ring, reach);
 		}
 		advance(ring, size);
 	}
@@ -295,11 +307,12 @@ void kerf_ring_close(KerfRingReader *reader, KerfRing *ring)
 	uint64_t ended_at = has_ended ? ring->shared->ended_at : 0;
 
 	drain(reader, ring, (Reach){ .horizon = UINT64_MAX, .is_last = true });
-	if (ended_at && !collector->perf_times_threads) {
-		kerf_thread_set_name(ring->thread, ring->shared->name);
-		ring->thread->cpu_ns = MAX(ring->thread->cpu_ns, ring->shared->cpu_ns);
-	} else if (!collector->perf_times_threads) {
-		kerf_thread_refresh(ring->thread);
+	if (!collector->perf_times_threads && collector->clock.opens != UINT64_MAX) {
+		kerf_thread_set_cpu_time(ring->thread, ring->shared->cpu_ns);
+		if (ended_at)
+			kerf_thread_set_name(ring->thread, ring->shared->name);
+		else
+			kerf_thread_refresh(ring->thread);
 	}
 	kerf_pairing_finish(&ring->pairing, ended_at ? MIN(ended_at, now) : now);
 	if (has_ended)

@@ -13,6 +13,7 @@ typedef struct {
 	KerfCollector *collector;
 	KerfPairings *pairings;
 	uint64_t time_limit; /* no real event can be this late yet */
+	uint64_t abandoned_events;
 	KerfStack stack;
 } KerfRingReader;
 
@@ -22,6 +23,7 @@ typedef struct {
 	uint64_t size, tail;
 	uint64_t dropped_events, dropped_samples; /* of the ring's totals, those accounted for */
 	uint64_t stalled_at, stalled_since;       /* at a record that is not yet committed */
+	uint64_t abandoned_end;                   /* of the last one that was given up on */
 	KerfThread *thread;
 	const KerfSpace *space;
 	KerfPairing pairing;

@@ -131,6 +131,17 @@ KerfRingsLoad kerf_rings_drain(KerfRings *rings)
 	return load;
 }
 
+void kerf_rings_start_timing(KerfRings *rings, uint32_t pid)
+{
+	KerfThreads *threads = rings->reader.collector->threads;
+
+	kerf_threads_start_timing(threads, pid);
+	/* A daemon is nobody's descendant any more. */
+	for (unsigned i = 0; i < rings->open_end; i++)
+		if (rings->open[i] && !rings->open[i]->thread->earlier_cpu_ns)
+			kerf_threads_start_timing(threads, rings->open[i]->thread->pid);
+}
+
 void kerf_rings_refresh_threads(KerfRings *rings)
 {
 	unsigned left = rings->reader.collector->perf_times_threads ? 0 : THREADS_PER_REFRESH;
@@ -158,5 +169,5 @@ uint64_t kerf_rings_count_unplaced(const KerfRings *rings)
 {
 	uint64_t count = rings->reader.collector->link->session->shared->ringless_events;
 
-	return MIN(count, KERF_MAX_DROPS_AT_ONCE);
+	return MIN(count, KERF_MAX_DROPS_AT_ONCE) + rings->reader.abandoned_events;
 }

@@ -17,6 +17,9 @@ typedef enum {
 /* Takes what is there, and frees the rings of threads that have ended. */
 KerfRingsLoad kerf_rings_drain(KerfRings *rings);
 
+/* For a late start: CPU time so far, of @pid and all that came of it, does not count. */
+void kerf_rings_start_timing(KerfRings *rings, uint32_t pid);
+
 /* Reads the names and CPU times of some of the live threads, in turn. */
 void kerf_rings_refresh_threads(KerfRings *rings);
 

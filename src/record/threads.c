@@ -1,13 +1,14 @@
 #include "record/threads.h"
 
 #include "base/hash.h"
+#include "target/process.h"
 
 KerfThreads *kerf_threads_new(void)
 {
 	return kerf_hash_table_new(g_free);
 }
 
-KerfThread *kerf_threads_get(KerfThreads *threads, uint32_t pid, uint32_t tid)
+static KerfThread *find_or_add(KerfThreads *threads, uint32_t pid, uint32_t tid)
 {
 	KerfThread *thread = g_hash_table_lookup(threads, kerf_hash_pair(pid, tid));
 
@@ -17,6 +18,14 @@ KerfThread *kerf_threads_get(KerfThreads *threads, uint32_t pid, uint32_t tid)
 		thread->tid = tid;
 		g_hash_table_insert(threads, kerf_hash_pair(pid, tid), thread);
 	}
+	return thread;
+}
+
+KerfThread *kerf_threads_get(KerfThreads *threads, uint32_t pid, uint32_t tid)
+{
+	KerfThread *thread = find_or_add(threads, pid, tid);
+
+	thread->is_seen = true;
 	return thread;
 }
 
@@ -39,18 +48,52 @@ static char *read_task_file(const KerfThread *thread, const char *name)
 	return text;
 }
 
+static uint64_t read_cpu_time(const KerfThread *thread)
+{
+	g_autofree char *times = read_task_file(thread, "schedstat");
+
+	return times ? g_ascii_strtoull(times, NULL, 10) : 0;
+}
+
+void kerf_thread_set_cpu_time(KerfThread *thread, uint64_t total_ns)
+{
+	thread->cpu_ns = MAX(thread->cpu_ns, total_ns - MIN(total_ns, thread->earlier_cpu_ns));
+}
+
+static void start_timing(KerfThreads *threads, uint32_t pid, GArray *children)
+{
+	g_autoptr(GArray) tids = kerf_process_list_threads(pid);
+
+	for (guint i = 0; i < tids->len; i++) {
+		KerfThread *thread = find_or_add(threads, pid, g_array_index(tids, uint32_t, i));
+		g_autofree char *list = read_task_file(thread, "children");
+		uint32_t child;
+
+		thread->earlier_cpu_ns = read_cpu_time(thread);
+		for (char *next = list; next && (child = g_ascii_strtoull(next, &next, 10));)
+			g_array_append_val(children, child);
+	}
+}
+
+void kerf_threads_start_timing(KerfThreads *threads, uint32_t pid)
+{
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	g_array_append_val(pids, pid);
+	for (guint i = 0; i < pids->len; i++)
+		start_timing(threads, g_array_index(pids, uint32_t, i), pids);
+}
+
 void kerf_thread_refresh(KerfThread *thread)
 {
 	g_autofree char *comm = read_task_file(thread, "comm");
-	g_autofree char *times = read_task_file(thread, "schedstat");
 	char name[KERF_THREAD_NAME_BYTES] = "";
 
 	if (comm && *comm) {
 		memcpy(name, comm, MIN(strlen(comm) - 1, sizeof(name)));
 		kerf_thread_set_name(thread, name);
 	}
-	if (times)
-		thread->cpu_ns = MAX(thread->cpu_ns, g_ascii_strtoull(times, NULL, 10));
+	kerf_thread_set_cpu_time(thread, read_cpu_time(thread));
 }
 
 void kerf_threads_store(KerfThreads *threads, KerfSymbolLog *log, bool is_last)
@@ -63,7 +106,8 @@ void kerf_threads_store(KerfThreads *threads, KerfSymbolLog *log, bool is_last)
 		KerfThread *thread = value;
 		uint64_t tolerance = is_last ? 0 : thread->stored_cpu_ns / 8;
 
-		if (thread->is_stored && thread->cpu_ns <= thread->stored_cpu_ns + tolerance)
+		if (!thread->is_seen ||
+		    (thread->is_stored && thread->cpu_ns <= thread->stored_cpu_ns + tolerance))
 			continue;
 		kerf_symbol_log_set_thread(log, &(KerfStoredThread){ thread->pid, thread->tid,
 								     MIN(thread->cpu_ns, INT64_MAX),

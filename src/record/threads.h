@@ -8,9 +8,10 @@
 typedef struct {
 	uint32_t pid, tid;
 	uint64_t cpu_ns;
+	uint64_t earlier_cpu_ns; /* spent before measuring began */
 	char name[KERF_THREAD_NAME_BYTES];
 
-	bool is_stored;
+	bool is_seen, is_stored;
 	uint64_t stored_cpu_ns;
 } KerfThread;
 
@@ -23,6 +24,10 @@ KerfThread *kerf_threads_get(KerfThreads *threads, uint32_t pid, uint32_t tid);
 
 /* @name need not end in NUL. */
 void kerf_thread_set_name(KerfThread *thread, const char name[KERF_THREAD_NAME_BYTES]);
+/* @total_ns counts from the thread's start. */
+void kerf_thread_set_cpu_time(KerfThread *thread, uint64_t total_ns);
+/* Leaves out the CPU time so far of the threads of @pid and of its descendants. */
+void kerf_threads_start_timing(KerfThreads *threads, uint32_t pid);
 /* Reads the name and CPU time of a thread that is still alive. */
 void kerf_thread_refresh(KerfThread *thread);
 

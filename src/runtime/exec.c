@@ -1,9 +1,9 @@
 #include "runtime/exec.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/sandbox.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 #include "runtime/thread.h"
@@ -24,7 +24,6 @@ struct exec_call {
 /* Copies: a program that sets its title overwrites the originals. */
 static char session_variable[64];
 static char runtime_path[PATH_MAX];
-static ptrdiff_t errno_offset; /* from the thread pointer */
 
 static char *const *find_variable(char *const *environment, const char *prefix)
 {
@@ -50,7 +49,6 @@ void kerf_rt_exec_init(char *const *environment)
 {
 	const char *preload = find_value(environment, PRELOAD_PREFIX);
 
-	errno_offset = (char *)&errno - kerf_arch_thread_pointer();
 	kerf_rt_append(session_variable, sizeof(session_variable), SESSION_PREFIX);
 	kerf_rt_append(session_variable, sizeof(session_variable),
 		       kerf_rt_find_session(environment));
@@ -102,6 +100,9 @@ static bool may_preload(const struct exec_call *call)
 	struct kerf_wire_request *request;
 	struct kerf_wire_reply reply;
 
+	/* Filters outlast exec, and the next program's runtime would not know of them. */
+	if (kerf_rt_sandbox_hampers())
+		return false;
 	/* A search along PATH tries many files that do not exist. */
 	if (!(call->flags & AT_EMPTY_PATH) &&
 	    kerf_rt_syscall(SYS_faccessat, call->directory, call->path, X_OK))
@@ -124,11 +125,11 @@ static bool may_preload(const struct exec_call *call)
 
 static long exec_with(const struct exec_call *call, char *const *environment)
 {
-	kerf_rt_thread_take_leave();
+	kerf_rt_process_take_leave();
 	if (call->directory == AT_FDCWD && !call->flags)
-		return kerf_rt_syscall(SYS_execve, call->path, call->argv, environment);
-	return kerf_rt_syscall(SYS_execveat, call->directory, call->path, call->argv, environment,
-			       call->flags);
+		return kerf_rt_syscall_for_program(SYS_execve, call->path, call->argv, environment);
+	return kerf_rt_syscall_for_program(SYS_execveat, call->directory, call->path, call->argv,
+					   environment, call->flags);
 }
 
 static long exec_with_runtime(const struct exec_call *call, char *const *environment)
@@ -166,12 +167,6 @@ static long exec_with_runtime(const struct exec_call *call, char *const *environ
 	return result;
 }
 
-static int fail_with(long error)
-{
-	*(int *)(kerf_arch_thread_pointer() + errno_offset) = (int)error;
-	return -1;
-}
-
 int kerf_rt_execveat(int directory, const char *path, char *const *argv, char *const *environment,
 		     int flags)
 {
@@ -179,8 +174,8 @@ int kerf_rt_execveat(int directory, const char *path, char *const *argv, char *c
 
 	/* An environment that names a session comes from another Kerf, or was never cleaned. */
 	if (!path || kerf_rt_find_session(environment) || !may_preload(&call))
-		return fail_with(-exec_with(&call, environment));
-	return fail_with(-exec_with_runtime(&call, environment));
+		return kerf_rt_to_libc(exec_with(&call, environment));
+	return kerf_rt_to_libc(exec_with_runtime(&call, environment));
 }
 
 int kerf_rt_execve(const char *path, char *const *argv, char *const *environment)
@@ -191,6 +186,6 @@ int kerf_rt_execve(const char *path, char *const *argv, char *const *environment
 int kerf_rt_fexecve(int fd, char *const *argv, char *const *environment)
 {
 	if (fd < 0 || !argv || !environment)
-		return fail_with(EINVAL);
+		return kerf_rt_to_libc(-EINVAL);
 	return kerf_rt_execveat(fd, "", argv, environment, AT_EMPTY_PATH);
 }

@@ -5,6 +5,7 @@
 
 #include "arch/hooks.h"
 #include "runtime/exec.h"
+#include "runtime/locking.h"
 #include "runtime/system.h"
 
 #define SEARCH_STEP (UINT64_C(1) << 20)
@@ -55,6 +56,7 @@ static void fill_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint8_t
 	services[KERF_SERVICE_EXECVE] = kerf_rt_execve;
 	services[KERF_SERVICE_EXECVEAT] = kerf_rt_execveat;
 	services[KERF_SERVICE_FEXECVE] = kerf_rt_fexecve;
+	services[KERF_SERVICE_MLOCKALL] = kerf_rt_mlockall;
 }
 
 static bool apply_patch(const struct kerf_wire_patch *patch, uint64_t bias, const uint8_t *stubs)

@@ -28,6 +28,7 @@
 typedef void signal_handler(int, siginfo_t *, void *);
 
 static signal_handler *cancel_handler;
+static bool has_stopped;
 
 struct walk {
 	struct kerf_walk_source source;
@@ -130,6 +131,8 @@ static void take_sample(struct kerf_rt_thread *thread, const void *context)
 	uint32_t user_weight = take_periods(&thread->user_origin_ns, user);
 	uint32_t kernel_weight = take_periods(&thread->kernel_origin_ns, all - user);
 
+	/* All that is known of it, should the process be killed. */
+	thread->writer.ring->cpu_ns = kerf_rt_read_clock(CLOCK_THREAD_CPUTIME_ID);
 	if (!kerf_rt_session_is_open())
 		delete_timer(thread);
 	else if (kerf_rt_session_is_recording() && (user_weight || kernel_weight))
@@ -208,7 +211,8 @@ void kerf_rt_sampler_start_thread(void)
 {
 	struct kerf_rt_thread *thread;
 
-	if (!kerf_rt_session->settings.sample_period_ns || !kerf_rt_session_is_open())
+	if (!kerf_rt_session->settings.sample_period_ns || has_stopped ||
+	    !kerf_rt_session_is_open())
 		return;
 	thread = kerf_rt_thread_claim();
 	if (!thread || (!thread->has_timer && !start_timer(thread)))
@@ -219,8 +223,14 @@ void kerf_rt_sampler_stop_thread(void)
 {
 	struct kerf_rt_thread *thread = kerf_rt_thread_get();
 
-	/* The main thread gets here before its exit handlers, and its timer goes with the process.
-	 */
+	/* The main thread gets here before its exit handlers. Its timer ends with the process. */
 	if (thread && thread->writer.ring->tid != thread->writer.ring->pid)
+		delete_timer(thread);
+}
+
+void kerf_rt_sampler_stop_process(void)
+{
+	has_stopped = true;
+	for (struct kerf_rt_thread *thread = NULL; (thread = kerf_rt_thread_next(thread));)
 		delete_timer(thread);
 }

@@ -10,6 +10,7 @@
 void kerf_rt_sampler_init(void);
 void kerf_rt_sampler_start_thread(void);
 void kerf_rt_sampler_stop_thread(void);
+void kerf_rt_sampler_stop_process(void);
 
 /* At the entry of glibc's own sigaction: keeps it from replacing the sampler's handler. */
 void kerf_rt_sampler_guard_handler(struct kerf_arch_entry *entry);

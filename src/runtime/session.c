@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "runtime/system.h"
+#include "runtime/thread.h"
 
 struct kerf_wire_session *kerf_rt_session;
 _Atomic uint32_t kerf_rt_space;
@@ -76,7 +77,7 @@ uint64_t kerf_rt_now(void)
 
 struct kerf_wire_mailbox *kerf_rt_begin_request(enum kerf_wire_request_kind kind)
 {
-	uint32_t pid = kerf_rt_syscall(SYS_getpid);
+	uint32_t pid = kerf_rt_get_pid();
 
 	for (unsigned i = 0; kerf_rt_session_is_open(); i = (i + 1) % KERF_MAILBOX_COUNT) {
 		struct kerf_wire_mailbox *mailbox = &kerf_rt_session->mailboxes[i];

@@ -8,7 +8,9 @@
 #include "runtime/exec.h"
 #include "runtime/modules.h"
 #include "runtime/sampler.h"
+#include "runtime/sandbox.h"
 #include "runtime/session.h"
+#include "runtime/system.h"
 #include "runtime/thread.h"
 
 /* pthread_atfork wants it. The start files that define it would add calls into libc at exit. */
@@ -29,10 +31,16 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 		kerf_rt_thread_take_leave();
 		break;
 	case KERF_NOTICE_PROCESS_ENDS:
-		kerf_rt_thread_take_leave();
+		kerf_rt_process_take_leave();
 		break;
 	case KERF_NOTICE_SIGACTION:
 		kerf_rt_sampler_guard_handler(entry);
+		break;
+	case KERF_NOTICE_PRCTL:
+		kerf_rt_sandbox_watch(SYS_prctl, entry->arguments);
+		break;
+	case KERF_NOTICE_SYSCALL:
+		kerf_rt_sandbox_watch((long)entry->arguments[0], entry->arguments + 1);
 		break;
 	case KERF_NOTICE_READS_CALLER:
 		kerf_rt_leave_thunk(sp);
@@ -55,6 +63,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 
 	if (!session || !kerf_rt_session_join(session) || !kerf_rt_threads_init())
 		return;
+	kerf_rt_system_init();
 	kerf_rt_exec_init(environment);
 	pthread_atfork(NULL, NULL, after_fork);
 	if (kerf_rt_modules_init(argc ? argv[0] : ""))

@@ -1,6 +1,5 @@
 #include "runtime/system.h"
 
-#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -8,6 +7,22 @@
 
 #define NS_PER_SECOND 1000000000
 #define WAIT_NS 50000000
+
+_Atomic bool kerf_rt_is_forbidden[KERF_RT_SYSCALL_COUNT];
+static ptrdiff_t errno_offset; /* from the thread pointer */
+
+void kerf_rt_system_init(void)
+{
+	errno_offset = (char *)&errno - kerf_arch_thread_pointer();
+}
+
+int kerf_rt_to_libc(long result)
+{
+	if (!kerf_rt_failed(result))
+		return (int)result;
+	*(int *)(kerf_arch_thread_pointer() + errno_offset) = (int)-result;
+	return -1;
+}
 
 void *kerf_rt_map(uint64_t address, size_t size)
 {

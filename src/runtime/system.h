@@ -4,19 +4,34 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 
 #include "arch/cpu.h"
 
+#define KERF_RT_SYSCALL_COUNT 512
+
+/* The system calls for which the program's own seccomp filters may end it. */
+extern _Atomic bool kerf_rt_is_forbidden[KERF_RT_SYSCALL_COUNT];
+
 #define KERF_RT_SYSCALL(number, a, b, c, d, e, f, ...)                                             \
 	kerf_arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
-#define kerf_rt_syscall(...) KERF_RT_SYSCALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* One that the program itself asked for. */
+#define kerf_rt_syscall_for_program(...) KERF_RT_SYSCALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+/* One of the runtime's own. List each new kind in sandbox.c. */
+#define kerf_rt_syscall(number, ...)                                                               \
+	(kerf_rt_is_forbidden[number] ? -EPERM : kerf_rt_syscall_for_program(number, ##__VA_ARGS__))
 
 static inline bool kerf_rt_failed(long result)
 {
 	return result < 0 && result > -4096;
 }
+
+/* Call once, from the constructor. */
+void kerf_rt_system_init(void);
+/* Turns a system call's result into libc's, for a function that stands in for one of libc's. */
+int kerf_rt_to_libc(long result);
 
 /* Private zeroed memory, exactly at @address unless that is 0. NULL on failure. */
 void *kerf_rt_map(uint64_t address, size_t size);

@@ -8,6 +8,9 @@
 #include "runtime/session.h"
 #include "runtime/system.h"
 
+/* As pthread_getcpuclockid gives it. */
+#define CPU_CLOCK_OF_THREAD(tid) ((int)(~(tid) << 3 | 6))
+
 /*
  * The kernel zeroes this in a forked child, however the fork was made. So the child's first event
  * finds no ring and claims one, instead of writing to its parent's.
@@ -17,7 +20,7 @@ static struct {
 	struct kerf_rt_thread threads[KERF_RING_COUNT]; /* by ring */
 } * process;
 
-static struct kerf_wire_writer no_writer;
+static struct kerf_wire_writer no_writer, renounced;
 __thread struct kerf_wire_writer *kerf_rt_writer __attribute__((tls_model("initial-exec"))) =
 	&no_writer;
 
@@ -82,22 +85,32 @@ static int claim_free_ring(void)
 	return -1;
 }
 
+static uint32_t read_glibc_tid(void)
+{
+	return tid_offset ? *(uint32_t *)(kerf_arch_thread_pointer() + tid_offset) : 0;
+}
+
 /* A vfork child borrows its parent's memory and thread, so its events count as that thread's. */
 static bool is_vfork_child(void)
 {
-	uint32_t pid = kerf_rt_syscall(SYS_getpid);
+	long pid = kerf_rt_syscall(SYS_getpid);
 
 	if (!process->pid)
-		process->pid = pid;
-	return process->pid != pid;
+		process->pid = pid > 0 ? pid : read_glibc_tid();
+	return pid > 0 && process->pid != pid;
+}
+
+uint32_t kerf_rt_get_pid(void)
+{
+	return is_vfork_child() ? kerf_rt_syscall(SYS_getpid) : process->pid;
 }
 
 /* 0 if it cannot be known. */
 static uint32_t get_tid(void)
 {
-	if (!is_vfork_child())
-		return kerf_rt_syscall(SYS_gettid);
-	return tid_offset ? *(uint32_t *)(kerf_arch_thread_pointer() + tid_offset) : 0;
+	long tid = is_vfork_child() ? 0 : kerf_rt_syscall(SYS_gettid);
+
+	return tid > 0 ? tid : read_glibc_tid();
 }
 
 static void claim(void)
@@ -130,7 +143,7 @@ static void claim(void)
 
 struct kerf_rt_thread *kerf_rt_thread_claim(void)
 {
-	if (!kerf_rt_thread_get() && kerf_rt_session_is_open()) {
+	if (!kerf_rt_thread_get() && kerf_rt_writer != &renounced && kerf_rt_session_is_open()) {
 		uint64_t mask = kerf_rt_block_signals();
 
 		if (!kerf_rt_thread_get())
@@ -140,9 +153,28 @@ struct kerf_rt_thread *kerf_rt_thread_claim(void)
 	return kerf_rt_thread_get();
 }
 
+void kerf_rt_thread_renounce(void)
+{
+	kerf_rt_writer = &renounced;
+}
+
+struct kerf_rt_thread *kerf_rt_thread_next(struct kerf_rt_thread *thread)
+{
+	struct kerf_rt_thread *end = process->threads + kerf_rt_session->rings_used;
+
+	for (thread = thread ? thread + 1 : process->threads; thread < end; thread++) {
+		const struct kerf_wire_ring *ring = thread->writer.ring;
+
+		if (ring && ring->state == KERF_RING_LIVE && ring->pid == process->pid &&
+		    !(ring->life.word & FUTEX_OWNER_DIED))
+			return thread;
+	}
+	return NULL;
+}
+
 void kerf_rt_thread_after_fork(void)
 {
-	process->pid = kerf_rt_syscall(SYS_getpid);
+	process->pid = kerf_rt_get_pid();
 	/* A new thread may get the wiped entry that this one still points at. */
 	if (!kerf_rt_thread_get())
 		kerf_rt_writer = &no_writer;
@@ -157,4 +189,16 @@ void kerf_rt_thread_take_leave(void)
 	kerf_rt_syscall(SYS_prctl, PR_GET_NAME, ring->name);
 	ring->cpu_ns = kerf_rt_read_clock(CLOCK_THREAD_CPUTIME_ID);
 	ring->ended_at = kerf_rt_now();
+}
+
+void kerf_rt_process_take_leave(void)
+{
+	if (is_vfork_child())
+		return;
+	for (struct kerf_rt_thread *thread = NULL; (thread = kerf_rt_thread_next(thread));) {
+		struct kerf_wire_ring *ring = thread->writer.ring;
+
+		ring->cpu_ns = kerf_rt_read_clock(CPU_CLOCK_OF_THREAD(ring->tid));
+	}
+	kerf_rt_thread_take_leave();
 }

@@ -25,7 +25,16 @@ static inline struct kerf_rt_thread *kerf_rt_thread_get(void)
 /* The same, but claims a ring first if need be. NULL if none is free. */
 struct kerf_rt_thread *kerf_rt_thread_claim(void);
 
+/* From now on the calling thread's events are only counted. */
+void kerf_rt_thread_renounce(void);
+
+/* Goes through the process's live threads that have a ring, from NULL to NULL. */
+struct kerf_rt_thread *kerf_rt_thread_next(struct kerf_rt_thread *thread);
+
 void kerf_rt_thread_after_fork(void);
+uint32_t kerf_rt_get_pid(void);
 
 /* Leaves the thread's name and CPU time with its ring. It may still write events. */
 void kerf_rt_thread_take_leave(void);
+/* The same, with the CPU times of the threads that end with it. */
+void kerf_rt_process_take_leave(void);

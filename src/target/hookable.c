@@ -1,8 +1,10 @@
 #include "target/hookable.h"
 
+#include "arch/cpu.h"
 #include "binary/unwind.h"
 
 #define MAX_PADDING 16
+#define MAX_CODE_SPAN ((uint64_t)KERF_ARCH_JUMP_REACH)
 #define FRAGMENT "it is a fragment of another function"
 
 typedef struct {
@@ -10,8 +12,8 @@ typedef struct {
 	const KerfFunction *functions;
 	size_t function_count;
 	KerfHookPlace **places; /* by function; NULL for those that nobody asked about */
-	uint64_t code_start;
-	uint8_t *guarded; /* a bit for each byte of code that no branch from elsewhere may reach */
+	KerfAddressSet guarded; /* the code that no branch from elsewhere may reach */
+	KerfCode segment;
 	uint64_t decoded_end;
 } Scan;
 
@@ -64,6 +66,8 @@ static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *functi
 		return "Go moves its stacks and checks its return addresses";
 	if (info->has_text_relocations)
 		return "the loader rewrites this module's code (text relocations)";
+	if (info->code_end - info->code_start > MAX_CODE_SPAN)
+		return "this module's code is spread further than a jump reaches";
 	if (function->flags & KERF_FUNCTION_PLT)
 		return "it is the linker's stub for a function in another module";
 	if (function->flags & KERF_FUNCTION_IFUNC)
@@ -120,8 +124,9 @@ static const char *displace(const Scan *scan, KerfHookPlace *place)
 
 static void guard(Scan *scan, uint64_t start, uint64_t end)
 {
-	for (uint64_t bit = start - scan->code_start; bit < end - scan->code_start; bit++)
-		scan->guarded[bit / 8] |= 1 << bit % 8;
+	for (uint64_t bit = start - scan->guarded.first;
+	     bit < MIN(end - scan->guarded.first, scan->guarded.count); bit++)
+		scan->guarded.bits[bit / 8] |= 1 << bit % 8;
 }
 
 /* The index of the last function that starts at or before @address; SIZE_MAX if there is none. */
@@ -165,7 +170,7 @@ static void check_guess(const KerfBranch *guess, void *data)
 	Scan *scan = data;
 	size_t index = find_preceding(scan, guess->from);
 	const KerfFunction *before = index == SIZE_MAX ? NULL : &scan->functions[index];
-	uint64_t start = before ? before->address : scan->code_start;
+	uint64_t start = MAX(before ? before->address : 0, scan->segment.address);
 	uint64_t end = index + 1 < scan->function_count
 			       ? scan->functions[index + 1].address
 			       : kerf_binary_get_info(scan->binary)->code_end;
@@ -176,25 +181,36 @@ static void check_guess(const KerfBranch *guess, void *data)
 	kerf_arch_visit_branches(read_range(scan->binary, start, end), judge_branch, scan);
 }
 
+/* A program that BOLT has optimised, such as rustc, has more than one. */
+static void scan_code_segments(Scan *scan)
+{
+	for (uint64_t start = kerf_binary_find_code(scan->binary, 0); start != UINT64_MAX;
+	     start = kerf_binary_find_code(scan->binary, start + 1)) {
+		scan->segment = read_range(scan->binary, start,
+					   kerf_binary_get_info(scan->binary)->code_end);
+		scan->decoded_end = 0;
+		kerf_arch_guess_branches(scan->segment, scan->guarded, check_guess, scan);
+	}
+}
+
 void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count)
 {
 	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
-	Scan scan = { .binary = binary, .code_start = info->code_start };
-	KerfCode code = read_range(binary, info->code_start, info->code_end);
+	Scan scan = { .binary = binary };
 	bool any = false, ignores_callers;
 
 	scan.functions = kerf_binary_get_functions(binary, &scan.function_count);
 	ignores_callers = is_instrumented(&scan);
 	scan.places = g_new0(KerfHookPlace *, scan.function_count);
-	scan.guarded = g_malloc0(code.size / 8 + 1);
+	scan.guarded.first = info->code_start;
+	scan.guarded.count = MIN(info->code_end - info->code_start, MAX_CODE_SPAN);
+	scan.guarded.bits = g_malloc0(scan.guarded.count / 8 + 1);
 	for (KerfHookPlace *place = places; place < places + count; place++) {
 		const KerfFunction *function = place->function;
 
 		place->refusal = refuse_by_kind(binary, function);
 		if (!place->refusal)
 			place->refusal = displace(&scan, place);
-		if (!place->refusal && place->displacement.guarded_end > code.address + code.size)
-			place->refusal = "it lies outside the module's first code segment";
 		if (place->refusal)
 			continue;
 		any = true;
@@ -208,9 +224,9 @@ void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count
 			guard(&scan, function->address, function->address + 1);
 	}
 	if (any)
-		kerf_arch_guess_branches(code, scan.guarded, check_guess, &scan);
+		scan_code_segments(&scan);
 	g_free(scan.places);
-	g_free(scan.guarded);
+	g_free(scan.guarded.bits);
 }
 
 typedef struct {

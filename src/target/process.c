@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "target/session.h"
+#include "target/witness.h"
 
 static const int caught[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
 static const int ignored[] = { SIGXFSZ, SIGPIPE };
@@ -22,6 +23,15 @@ static _Atomic pid_t running_child;
 static _Atomic uint32_t *_Atomic doorbell;
 static _Atomic unsigned interruptions;
 
+static bool has_reached(pid_t child, const siginfo_t *info)
+{
+	bool was_for_group = kerf_witness_has_seen(info->si_signo);
+	bool is_from_terminal = info->si_code > 0;
+
+	return is_from_terminal || info->si_pid == child ||
+	       (was_for_group && getpgid(child) == getpgrp());
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
@@ -29,8 +39,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	pid_t child = running_child;
 
 	(void)context;
-	/* What the terminal sends has reached the program already. */
-	if (number != SIGCHLD && child && info->si_code <= 0 && info->si_pid != child)
+	if (number != SIGCHLD && child && !has_reached(child, info))
 		kill(child, number);
 	if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
 		interruptions++;
@@ -71,6 +80,7 @@ static void catch_signals(void)
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
 
+	sigfillset(&action.sa_mask);
 	/* Under nohup, or in a script's background job, a signal is ignored for both alike. */
 	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
 		if (caught[i] == SIGCHLD || inherited.caught[i].sa_handler != SIG_IGN)
@@ -100,8 +110,13 @@ KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *con
 {
 	int release[2] = { -1, -1 }, failure[2] = { -1, -1 };
 	KerfProcess *process = g_new0(KerfProcess, 1);
+	sigset_t all, old;
 	int cause;
 
+	/* Kerf's handler must not run in a child. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	kerf_witness_start();
 	catch_signals();
 	doorbell = bell;
 	process->pid = pipe2(release, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 ? -1 : fork();
@@ -115,10 +130,10 @@ KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *con
 	process->path = g_strdup(path);
 	process->release = release[1];
 	process->failure = failure[0];
-	if (process->pid > 0) {
-		running_child = process->pid;
+	running_child = MAX(process->pid, 0);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (process->pid > 0)
 		return process;
-	}
 	(void)kerf_fail(error, "cannot start %s: %s" KERF_FIX "check ulimit -u and ulimit -n", path,
 			g_strerror(cause));
 	kerf_process_free(process);
@@ -170,6 +185,7 @@ void kerf_process_free(KerfProcess *process)
 	}
 	close(process->failure);
 	restore_caught();
+	kerf_witness_stop();
 	running_child = 0;
 	doorbell = NULL;
 	g_free(process->path);
@@ -189,4 +205,19 @@ bool kerf_process_is_alive(uint32_t pid)
 		g_file_get_contents(path, &status, NULL, NULL) ? strrchr(status, ')') : NULL;
 
 	return name_end && !g_str_has_prefix(name_end, ") Z") && !g_str_has_prefix(name_end, ") X");
+}
+
+GArray *kerf_process_list_threads(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+	g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+	GArray *tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	const char *name;
+
+	while (tasks && (name = g_dir_read_name(tasks))) {
+		uint32_t tid = g_ascii_strtoull(name, NULL, 10);
+
+		g_array_append_val(tids, tid);
+	}
+	return tids;
 }

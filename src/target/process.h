@@ -42,3 +42,6 @@ unsigned kerf_process_count_interruptions(void);
 
 /* False for a zombie too. */
 bool kerf_process_is_alive(uint32_t pid);
+
+/* The uint32_t ids of its threads; none if it is gone. */
+GArray *kerf_process_list_threads(uint32_t pid);

@@ -17,6 +17,10 @@ static const KerfService services[] = {
 	{ "_exit", NOTIFY(PROCESS_ENDS) },
 	{ "__libc_sigaction", NOTIFY(SIGACTION), .for_timers_only = true,
 	  .loss = "a process is not sampled after it cancels a thread" },
+	{ "mlockall", .service = KERF_SERVICE_MLOCKALL },
+	/* The two ways to install a seccomp filter. */
+	{ "prctl", NOTIFY(PRCTL) },
+	{ "syscall", NOTIFY(SYSCALL) },
 	{ "dlopen", NOTIFY(READS_CALLER), .for_tracing_only = true },
 	{ "dlmopen", NOTIFY(READS_CALLER), .for_tracing_only = true },
 	{ "dlsym", NOTIFY(READS_CALLER), .for_tracing_only = true },

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -91,6 +92,8 @@ KerfSession *kerf_session_new(struct kerf_wire_settings settings, uint64_t ring_
 	session->size = session->arena_used + ARENA_BYTES;
 	if (!attach(session, error))
 		return NULL;
+	/* Only the program's processes must count as its users. */
+	madvise(session->shared, session->size, MADV_DONTFORK);
 	session->shared->token = (uint64_t)g_random_int() << 31 | g_random_int() | 1;
 	session->shared->version = KERF_WIRE_VERSION;
 	session->shared->settings = settings;

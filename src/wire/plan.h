@@ -23,9 +23,10 @@ enum kerf_wire_service {
 	KERF_SERVICE_ENTER,         /* records a call */
 	KERF_SERVICE_ENTER_GENERAL, /* the same, with an argument or with no exit */
 	KERF_SERVICE_NOTIFY,        /* tells the runtime, then runs the function */
-	KERF_SERVICE_EXECVE,        /* these three replace their function */
+	KERF_SERVICE_EXECVE,        /* these replace their function */
 	KERF_SERVICE_EXECVEAT,
 	KERF_SERVICE_FEXECVE,
+	KERF_SERVICE_MLOCKALL,
 	KERF_SERVICE_COUNT,
 };
 
@@ -36,6 +37,8 @@ enum kerf_wire_notice {
 	KERF_NOTICE_THREAD_ENDS,
 	KERF_NOTICE_PROCESS_ENDS,
 	KERF_NOTICE_SIGACTION,
+	KERF_NOTICE_PRCTL,
+	KERF_NOTICE_SYSCALL,
 	KERF_NOTICE_READS_CALLER, /* the function acts on behalf of the module that it returns to */
 };
 

@@ -99,6 +99,7 @@ struct kerf_wire_session {
 	_Alignas(KERF_CACHE_LINE) _Atomic uint32_t doorbell; /* a futex that wakes the collector */
 	_Atomic uint32_t rings_used;                         /* no ring from here on was claimed */
 	_Atomic uint32_t unsampled_threads;
+	_Atomic uint32_t is_hampered;     /* by some process's seccomp filter */
 	_Atomic uint64_t ringless_events; /* dropped because their thread got no ring */
 
 	struct kerf_wire_mailbox mailboxes[KERF_MAILBOX_COUNT];

@@ -173,7 +173,7 @@ def test_kernel_samples_keep_their_user_stacks(root_kerf, shapes):
 
 
 def test_stacks_pass_through_vfork(root_kerf, shapes):
-    report = record(root_kerf, [], shapes, "vforks")
+    report = record(root_kerf, ["--sample=20000"], shapes, "vforks")
 
     assert share(report, r"\(cut\);_*vfork") == 0
     assert share(report, f"{MAIN};vforks") > 30

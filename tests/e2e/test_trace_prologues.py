@@ -55,3 +55,13 @@ def test_a_glob_passes_over_what_is_refused(user_kerf, program, name):
     assert count_calls(report).get(name) == (None if name in REFUSED else 100)
     assert count_calls(report, "unfinished") == {}
     assert any(note.startswith(f"{refused} of the {len(sites)} ") for note in report["notes"])
+
+
+def test_code_in_a_second_segment(user_kerf, build):
+    """As BOLT and huge pages lay it out, with a jump from one segment into the other."""
+    program = build("trace/segments.c", "-O2", "-no-pie", "-Wl,--section-start=far=0x8000000")
+    sites = harness.rows_by_name(user_kerf.json("list", program, "t_*"), "sites")
+
+    assert {name for name, row in sites.items() if row["hookable"]} == {"t_near", "t_far"}
+    assert count_calls(record_unchanged(user_kerf, trace("t_*"), program, status=0)) == {
+        "t_near": 1, "t_far": 2}

@@ -9,7 +9,7 @@
 
 typedef struct {
 	KerfCode code;
-	const uint8_t *targets;
+	KerfAddressSet targets;
 	KerfBranchVisitor visit;
 	void *data;
 } Guessing;
@@ -44,6 +44,7 @@ static inline void try_opcodes(const Guessing *guessing, size_t start, unsigned 
 			       size_t size)
 {
 	KerfCode code = guessing->code;
+	KerfAddressSet targets = guessing->targets;
 
 	for (; opcodes; opcodes &= opcodes - 1) {
 		size_t at = start + __builtin_ctz(opcodes), end = at + 1 + size;
@@ -53,15 +54,16 @@ static inline void try_opcodes(const Guessing *guessing, size_t start, unsigned 
 		if (end > code.size)
 			return;
 		memcpy(&distance, code.bytes + at + 1, size);
-		target = end + (size == 1 ? (int8_t)distance : distance);
-		if (target < code.size && guessing->targets[target / 8] >> target % 8 & 1)
+		target = code.address - targets.first + end +
+			 (size == 1 ? (int8_t)distance : distance);
+		if (target < targets.count && targets.bits[target / 8] >> target % 8 & 1)
 			guessing->visit(&(KerfBranch){ .from = code.address + at,
-						       .to = code.address + target },
+						       .to = targets.first + target },
 					guessing->data);
 	}
 }
 
-void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchVisitor visit,
+void kerf_arch_guess_branches(KerfCode code, KerfAddressSet targets, KerfBranchVisitor visit,
 			      void *data)
 {
 	const Guessing guessing = { code, targets, visit, data };
@@ -69,6 +71,7 @@ void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchV
 	unsigned escapes = 0;
 
 	for (size_t start = 0; start < code.size; start += BLOCK) {
+		uint64_t here = code.address - targets.first + start;
 		__m128i block = _mm_setzero_si128();
 
 		if (code.size - start >= BLOCK)
@@ -82,11 +85,11 @@ void kerf_arch_guess_branches(KerfCode code, const uint8_t *targets, KerfBranchV
 				    (find_bytes(block, 0xf0, 0x80) & escapes),
 			    4);
 
-		while (next_target <= code.size / 8 &&
-		       (!targets[next_target] || 8 * (next_target + 1) + SHORT_REACH < start))
+		while (next_target <= targets.count / 8 &&
+		       (!targets.bits[next_target] || 8 * (next_target + 1) + SHORT_REACH < here))
 			next_target++;
 		/* jcc; loop and jrcxz; jmp. */
-		if (8 * next_target <= start + BLOCK + SHORT_REACH)
+		if (8 * next_target <= here + BLOCK + SHORT_REACH)
 			try_opcodes(&guessing, start,
 				    find_bytes(block, 0xf0, 0x70) | find_bytes(block, 0xfc, 0xe0) |
 					    find_bytes(block, 0xff, 0xeb),

@@ -6,7 +6,8 @@
 
 #include "wire/plan.h"
 
-#define KERF_ARCH_ELF_MACHINE 62 /* EM_X86_64 */
+#define KERF_ARCH_ELF_MACHINE 62    /* EM_X86_64 */
+#define KERF_ARCH_AUDIT 0xc000003eu /* AUDIT_ARCH_X86_64 */
 #define KERF_ARCH_PAGE_SIZE UINT64_C(4096)
 #define KERF_ARCH_JUMP_REACH (INT64_C(1) << 31)
 #define KERF_ARCH_VDSO_CLOCK "__vdso_clock_gettime"

@@ -1,0 +1,89 @@
+#include "runtime/locking.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "runtime/session.h"
+#include "runtime/system.h"
+
+/* The linker's names for where the runtime begins and ends. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+/* Each line of /proc/self/maps begins START-END, in hex. */
+struct line {
+	uint64_t bounds[2];
+	unsigned field;
+};
+
+/* Returns true at the end of a line. */
+static bool parse(struct line *line, char c)
+{
+	if (line->field < 2 && (c == '-' || c == ' '))
+		line->field++;
+	else if (line->field < 2)
+		line->bounds[line->field] =
+			line->bounds[line->field] * 16 + (c <= '9' ? c - '0' : c - 'a' + 10);
+	return c == '\n';
+}
+
+static bool is_programs(uint64_t address)
+{
+	bool is_kernels = (int64_t)address < 0;
+
+	return !is_kernels && address != (uintptr_t)kerf_rt_session &&
+	       (address < (uintptr_t)__ehdr_start || address >= (uintptr_t)_end);
+}
+
+static long lock_range(uint64_t start, uint64_t end, int flags)
+{
+	long result = kerf_rt_syscall(SYS_mlock2, start, end - start, MLOCK_ONFAULT);
+
+	/* Like mlockall, this passes over pages that cannot be brought in. */
+	if (!result && !(flags & MCL_ONFAULT))
+		kerf_rt_syscall(SYS_mlock2, start, end - start, 0);
+	return result;
+}
+
+static long lock_mappings(long maps, int flags)
+{
+	struct line line = { 0 };
+	char text[512];
+	long length, result = 0;
+
+	while (!result && (length = kerf_rt_syscall(SYS_read, maps, text, sizeof(text))) > 0) {
+		for (long i = 0; i < length && !result; i++) {
+			if (!parse(&line, text[i]))
+				continue;
+			if (is_programs(line.bounds[0]))
+				result = lock_range(line.bounds[0], line.bounds[1], flags);
+			line = (struct line){ 0 };
+		}
+	}
+	return result;
+}
+
+static long open_maps(void)
+{
+	if (kerf_rt_is_forbidden[SYS_read] || kerf_rt_is_forbidden[SYS_close] ||
+	    kerf_rt_is_forbidden[SYS_mlock2])
+		return -EPERM;
+	return kerf_rt_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+}
+
+int kerf_rt_mlockall(int flags)
+{
+	long maps = (flags & ~(MCL_FUTURE | MCL_ONFAULT)) == MCL_CURRENT ? open_maps() : -1;
+	long result;
+
+	if (maps < 0)
+		return kerf_rt_to_libc(kerf_rt_syscall_for_program(SYS_mlockall, flags));
+	kerf_rt_syscall(SYS_munlockall);
+	result = lock_mappings(maps, flags);
+	kerf_rt_syscall(SYS_close, maps);
+	if (result)
+		kerf_rt_syscall(SYS_munlockall);
+	else if (flags & MCL_FUTURE)
+		result = kerf_rt_syscall_for_program(SYS_mlockall, flags & ~MCL_CURRENT);
+	return kerf_rt_to_libc(result);
+}
