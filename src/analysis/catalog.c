@@ -72,6 +72,24 @@ static void study_frames(KerfCatalog *catalog, const KerfSymbols *symbols, const
 	}
 }
 
+uint32_t kerf_catalog_add_entry(KerfCatalog *catalog, KerfCatalogEntry entry)
+{
+	uint32_t number;
+
+	entry.name = kerf_catalog_intern(catalog, entry.name);
+	entry.module = kerf_catalog_intern(catalog, entry.module);
+	entry.file = kerf_catalog_intern(catalog, entry.file);
+	number = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->numbers, &entry));
+	if (number)
+		return number;
+	entry.is_in_focus = is_in_focus(catalog->focus, &entry);
+	number = catalog->entries->len;
+	g_array_append_val(catalog->entries, entry);
+	g_hash_table_insert(catalog->numbers, g_memdup2(&entry, sizeof(entry)),
+			    GUINT_TO_POINTER(number));
+	return number;
+}
+
 uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols)
 {
 	uint32_t *numbers = g_new0(uint32_t, symbols->functions->len);
@@ -82,21 +100,14 @@ uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols)
 		const KerfStoredModule *module =
 			&g_array_index(symbols->modules, KerfStoredModule, function->module);
 		KerfCatalogEntry entry = {
-			.name = kerf_catalog_intern(catalog, function->name),
-			.module = kerf_catalog_intern(catalog, module->name),
-			.file = kerf_catalog_intern(catalog, function->file),
+			.name = function->name,
+			.module = module->name,
+			.file = function->file,
 			.line = function->line,
 			.lacks_symbols = function->module && !module->has_symbols,
 		};
 
-		numbers[id] = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->numbers, &entry));
-		if (numbers[id])
-			continue;
-		entry.is_in_focus = is_in_focus(catalog->focus, &entry);
-		numbers[id] = catalog->entries->len;
-		g_array_append_val(catalog->entries, entry);
-		g_hash_table_insert(catalog->numbers, g_memdup2(&entry, sizeof(entry)),
-				    GUINT_TO_POINTER(numbers[id]));
+		numbers[id] = kerf_catalog_add_entry(catalog, entry);
 	}
 	study_frames(catalog, symbols, numbers);
 	return numbers;

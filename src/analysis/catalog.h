@@ -37,6 +37,8 @@ void kerf_catalog_free(KerfCatalog *catalog);
 
 /* Returns the number of each of the recording's functions, by stored id. */
 uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols);
+/* Returns the number of one function, of which only the first five members count. */
+uint32_t kerf_catalog_add_entry(KerfCatalog *catalog, KerfCatalogEntry entry);
 
 /* Equal texts get the same pointer, which lasts as long as the catalog. Passes NULL through. */
 const char *kerf_catalog_intern(KerfCatalog *catalog, const char *text);

@@ -34,8 +34,8 @@ static char *quote_command(const GPtrArray *words)
 
 static void set_meta(KerfProfile *profile, const KerfManifest *manifest)
 {
-	g_autoptr(GDateTime) started = g_date_time_new_from_unix_utc(
-		(int64_t)(manifest->start_unix_ns / KERF_NS_PER_SECOND));
+	g_autoptr(GDateTime) started = g_date_time_new_from_unix_utc(manifest->start_unix_ns /
+								     (int64_t)KERF_NS_PER_SECOND);
 	g_autofree char *when = g_date_time_format_iso8601(started);
 	json_object *command = json_object_new_array();
 

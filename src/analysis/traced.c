@@ -65,24 +65,29 @@ void kerf_traced_free(KerfTraced *traced)
 	g_free(traced);
 }
 
+void kerf_traced_prepare_function(KerfTraced *traced, uint32_t number)
+{
+	g_ptr_array_set_size(traced->functions, (int)traced->catalog->entries->len);
+	if (!traced->functions->pdata[number])
+		traced->functions->pdata[number] = g_new0(Function, 1);
+}
+
 uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
 			      const uint32_t *numbers)
 {
 	uint32_t *by_hook = g_new0(uint32_t, symbols->hooks->len);
 
-	g_ptr_array_set_size(traced->functions, (int)traced->catalog->entries->len);
 	for (guint hook = 1; hook < symbols->hooks->len; hook++) {
 		const KerfStoredHook *stored = &g_array_index(symbols->hooks, KerfStoredHook, hook);
 		uint32_t count;
 		const KerfStoredFrame *frames =
 			kerf_symbols_get_frames(symbols, stored->location, &count);
-		Function **function;
+		Function *function;
 
 		by_hook[hook] = numbers[frames[count - 1].function];
-		function = (Function **)&traced->functions->pdata[by_hook[hook]];
-		if (!*function)
-			*function = g_new0(Function, 1);
-		(*function)->argument_is_signed |= stored->argument_is_signed;
+		kerf_traced_prepare_function(traced, by_hook[hook]);
+		function = traced->functions->pdata[by_hook[hook]];
+		function->argument_is_signed |= stored->argument_is_signed;
 	}
 	return by_hook;
 }

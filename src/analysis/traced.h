@@ -16,6 +16,8 @@ void kerf_traced_free(KerfTraced *traced);
  */
 uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
 			      const uint32_t *numbers);
+/* Makes room for one function, by its number in the catalog. */
+void kerf_traced_prepare_function(KerfTraced *traced, uint32_t number);
 
 /* A KerfTimelineOptions visitor, whose data is the KerfTraced. */
 void kerf_traced_add(const KerfCall *calls, size_t count, void *traced);

@@ -39,7 +39,7 @@ static bool is_empty(const char *dir)
 	return listing && !g_dir_read_name(listing);
 }
 
-static bool is_recording(const char *dir)
+bool kerf_directory_is_recording(const char *dir)
 {
 	g_autofree char *symbols = g_build_filename(dir, KERF_SYMBOLS_FILE, NULL);
 
@@ -77,21 +77,35 @@ static int lock(const char *dir, GError **error)
 	return fd;
 }
 
-static bool keep_as_old(const char *dir, GError **error)
+bool kerf_directory_check(const char *dir, GError **error)
 {
 	g_autofree char *old = g_strconcat(dir, ".old", NULL);
 	g_autofree char *foreign = find_foreign_entry(old);
 
-	if (!is_recording(dir))
+	if (!g_file_test(dir, G_FILE_TEST_EXISTS) || is_empty(dir))
+		return true;
+	if (!g_file_test(dir, G_FILE_TEST_IS_DIR))
+		return kerf_fail(error, "%s is a file, and a recording is a directory" OTHER_NAME,
+				 dir);
+	if (!kerf_directory_is_recording(dir))
 		return kerf_fail(error, "%s is a directory that is not a recording" OTHER_NAME,
 				 dir);
-	if (is_recording(old) && foreign)
+	if (kerf_directory_is_recording(old) && foreign)
 		return kerf_fail(error,
 				 "cannot replace %s" KERF_CAUSE
 				 "it holds %s, which is no part of a recording" KERF_FIX
 				 "move that out, or choose another name with -o",
 				 old, foreign);
-	if (is_recording(old))
+	return true;
+}
+
+static bool keep_as_old(const char *dir, GError **error)
+{
+	g_autofree char *old = g_strconcat(dir, ".old", NULL);
+
+	if (!kerf_directory_check(dir, error))
+		return false;
+	if (kerf_directory_is_recording(old))
 		remove_tree(old, 2);
 	if (g_rename(dir, old) < 0)
 		return kerf_fail(error, "cannot keep %s as %s: %s" OTHER_NAME, dir, old,

@@ -4,6 +4,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Whether @dir is a recording, or what is left of one. */
+bool kerf_directory_is_recording(const char *dir);
+
+/* Fails if @dir holds something that kerf_directory_claim() would refuse to replace. */
+bool kerf_directory_check(const char *dir, GError **error);
+
 /*
  * Leaves @dir an empty directory, and returns a descriptor whose lock keeps other recorders out of
  * it, or -1. A recording that was there becomes DIR.old.

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "recording/directory.h"
 #include "recording/format.h"
 
 static void trim_stream(int fd)
@@ -22,7 +23,7 @@ static void trim_stream(int fd)
 		_exit(1);
 }
 
-static G_NORETURN void stand_guard(const char *dir, int lifeline)
+static G_NORETURN void stand_guard(const char *dir, int lifeline, bool removes)
 {
 	sigset_t all;
 	char unused;
@@ -34,6 +35,8 @@ static G_NORETURN void stand_guard(const char *dir, int lifeline)
 	prctl(PR_SET_NAME, "ctf-guard");
 	if (read(lifeline, &unused, 1) != 0)
 		_exit(1);
+	if (removes)
+		kerf_directory_discard(dir, false);
 	for (unsigned stream = 0;; stream++) {
 		g_autofree char *path = g_strdup_printf("%s/" KERF_STREAM_FILE, dir, stream);
 		int fd = open(path, O_RDWR);
@@ -45,7 +48,7 @@ static G_NORETURN void stand_guard(const char *dir, int lifeline)
 	}
 }
 
-KerfGuard kerf_guard_start(const char *dir)
+static KerfGuard start(const char *dir, bool removes)
 {
 	int ends[2];
 	pid_t pid;
@@ -55,10 +58,20 @@ KerfGuard kerf_guard_start(const char *dir)
 	pid = fork();
 	if (pid == 0) {
 		close(ends[1]);
-		stand_guard(dir, ends[0]);
+		stand_guard(dir, ends[0], removes);
 	}
 	close(ends[0]);
 	return (KerfGuard){ pid, ends[1] };
+}
+
+KerfGuard kerf_guard_start(const char *dir)
+{
+	return start(dir, false);
+}
+
+KerfGuard kerf_guard_start_removal(const char *dir)
+{
+	return start(dir, true);
 }
 
 void kerf_guard_dismiss(KerfGuard *guard)

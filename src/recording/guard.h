@@ -13,4 +13,6 @@ typedef struct {
 
 /* Call it while this process has one thread. */
 KerfGuard kerf_guard_start(const char *dir);
+/* A guard that removes the recording instead: for one that is worthless until it is whole. */
+KerfGuard kerf_guard_start_removal(const char *dir);
 void kerf_guard_dismiss(KerfGuard *guard);

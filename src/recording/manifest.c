@@ -14,6 +14,7 @@
 typedef enum {
 	FIELD_BOOLEAN,
 	FIELD_COUNT,
+	FIELD_INTEGER,
 	FIELD_STATUS,
 	FIELD_STRING,
 	FIELD_STRINGS,
@@ -39,7 +40,7 @@ static const struct {
 	FIELD("clock", clock, FIELD_STRING),
 	FIELD("clock_hz", clock_hz, FIELD_COUNT),
 	FIELD("start_time", start_time, FIELD_COUNT),
-	FIELD("start_unix_ns", start_unix_ns, FIELD_COUNT),
+	FIELD("start_unix_ns", start_unix_ns, FIELD_INTEGER),
 	FIELD("delay_ns", delay_ns, FIELD_COUNT),
 	FIELD("wall_ns", wall_ns, FIELD_COUNT),
 	FIELD("user_ns", user_ns, FIELD_COUNT),
@@ -57,6 +58,9 @@ static const struct {
 	FIELD("symbols_sha1", symbols_sha1, FIELD_STRING),
 	FIELD("stream_sizes", stream_sizes, FIELD_COUNTS),
 	FIELD("clock_pairs", clock_pairs, FIELD_COUNTS),
+	FIELD("inputs", inputs, FIELD_STRINGS),
+	FIELD("imported_streams", imported_streams, FIELD_STRINGS),
+	FIELD("imported_sizes", imported_sizes, FIELD_COUNTS),
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
@@ -70,6 +74,9 @@ KerfManifest *kerf_manifest_new(void)
 	manifest->notes = g_ptr_array_new_with_free_func(g_free);
 	manifest->clock_pairs = g_array_new(FALSE, TRUE, sizeof(KerfClockPair));
 	manifest->stream_sizes = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+	manifest->inputs = g_ptr_array_new_with_free_func(g_free);
+	manifest->imported_streams = g_ptr_array_new_with_free_func(g_free);
+	manifest->imported_sizes = g_array_new(FALSE, TRUE, sizeof(uint64_t));
 	manifest->exit_status = -1;
 	return manifest;
 }
@@ -83,6 +90,9 @@ void kerf_manifest_free(KerfManifest *manifest)
 	g_ptr_array_unref(manifest->notes);
 	g_array_unref(manifest->clock_pairs);
 	g_array_unref(manifest->stream_sizes);
+	g_ptr_array_unref(manifest->inputs);
+	g_ptr_array_unref(manifest->imported_streams);
+	g_array_unref(manifest->imported_sizes);
 	json_object_put(manifest->machine);
 	g_free(manifest->uuid);
 	g_free(manifest->clock);
@@ -129,6 +139,8 @@ static json_object *field_to_json(const void *member, FieldType type)
 		return json_object_new_boolean(*(const bool *)member);
 	case FIELD_COUNT:
 		return json_object_new_uint64(*(const uint64_t *)member);
+	case FIELD_INTEGER:
+		return json_object_new_int64(*(const int64_t *)member);
 	case FIELD_STATUS:
 		return *(const int *)member < 0 ? NULL : json_object_new_int(*(const int *)member);
 	case FIELD_STRING:
@@ -200,6 +212,9 @@ static bool field_from_json(void *member, FieldType type, json_object *value)
 	case FIELD_COUNT:
 		*(uint64_t *)member = json_object_get_uint64(value);
 		return is_count(value);
+	case FIELD_INTEGER:
+		*(int64_t *)member = json_object_get_int64(value);
+		return json_object_is_type(value, json_type_int);
 	case FIELD_STATUS:
 		*(int *)member = value ? json_object_get_int(value) : -1;
 		return !value || is_count(value);
@@ -226,6 +241,8 @@ static bool fill(KerfManifest *manifest, json_object *root, GError **error)
 	}
 	if (manifest->clock_hz < MIN_CLOCK_HZ)
 		return kerf_fail(error, "its \"clock_hz\" is below %d", MIN_CLOCK_HZ);
+	if (manifest->imported_streams->len != manifest->imported_sizes->len)
+		return kerf_fail(error, "its \"imported_sizes\" do not match its streams");
 	if (manifest->sampler && !manifest->sample_period_ns)
 		return kerf_fail(error, "its \"sample_period_ns\" is 0");
 	return true;

@@ -24,7 +24,7 @@ typedef struct {
 	char *clock;         /* "tsc" or "monotonic" */
 	uint64_t clock_hz;   /* measured over the run */
 	uint64_t start_time; /* when the program was started, in the events' clock */
-	uint64_t start_unix_ns;
+	int64_t start_unix_ns;
 	GArray *clock_pairs; /* of KerfClockPair */
 
 	uint64_t delay_ns; /* from the start until measuring began */
@@ -46,6 +46,12 @@ typedef struct {
 	GArray *stream_sizes; /* of uint64_t */
 	uint64_t symbols_size;
 	char *symbols_sha1; /* of that many bytes */
+
+	/* Empty unless kerf import made the recording. */
+	GPtrArray *inputs; /* of char * */
+	GPtrArray
+		*imported_streams; /* of char *: the files in ctf/ that are not in Kerf's layout */
+	GArray *imported_sizes;    /* of uint64_t: theirs */
 } KerfManifest;
 
 KerfManifest *kerf_manifest_new(void);

@@ -118,15 +118,25 @@ const uint8_t *kerf_metadata_get_uuid(const KerfMetadata *metadata)
 	return kerf_ctf_trace_get_uuid(metadata->trace);
 }
 
+kerf_ctf_trace *kerf_metadata_get_trace(const KerfMetadata *metadata)
+{
+	return metadata->trace;
+}
+
+const kerf_ctf_clock *kerf_metadata_get_clock(const KerfMetadata *metadata)
+{
+	return metadata->clock;
+}
+
 bool kerf_metadata_write(KerfMetadata *metadata, const KerfManifest *manifest, GError **error)
 {
 	uint64_t hz = manifest->clock_hz;
 	__int128 zero =
 		(__int128)manifest->start_unix_ns * hz / KERF_NS_PER_SECOND - manifest->start_time;
+	uint64_t cycles = (zero % hz + hz) % hz;
 
-	zero = MAX(zero, 0);
-	if (kerf_ctf_clock_calibrate(metadata->clock, hz, (int64_t)(zero / hz),
-				     (uint64_t)(zero % hz)) < 0 ||
+	if (kerf_ctf_clock_calibrate(metadata->clock, hz, (int64_t)((zero - cycles) / hz), cycles) <
+		    0 ||
 	    kerf_ctf_trace_write_metadata(metadata->trace) < 0)
 		return kerf_fail(error, "%s", kerf_ctf_error());
 	return true;

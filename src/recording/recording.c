@@ -21,6 +21,10 @@ typedef struct {
 	bool is_done;
 } Stream;
 
+struct KerfStreamReader {
+	Stream stream;
+};
+
 static char *stream_path(const char *dir, unsigned number)
 {
 	return g_strdup_printf("%s/" KERF_STREAM_FILE, dir, number);
@@ -193,6 +197,18 @@ static bool handle_flaw(Stream *stream, GError *flaw, GPtrArray *damage, GError 
 	return damage != NULL;
 }
 
+static Stream describe_stream(const KerfRecording *recording, unsigned number)
+{
+	const GArray *promised = recording->manifest->stream_sizes;
+
+	return (Stream){
+		.path = stream_path(recording->dir, number),
+		.uuid = recording->manifest->uuid,
+		.size = g_array_index(recording->stream_sizes, uint64_t, number),
+		.promised = number < promised->len ? g_array_index(promised, uint64_t, number) : 0,
+	};
+}
+
 static void stream_clear(gpointer stream)
 {
 	g_free(((Stream *)stream)->path);
@@ -214,7 +230,6 @@ static Stream *find_earliest(GArray *streams)
 bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit, void *data,
 			 GPtrArray *damage, GError **error)
 {
-	const GArray *promised = recording->manifest->stream_sizes;
 	g_autoptr(GArray) streams = g_array_new(FALSE, TRUE, sizeof(Stream));
 	g_autofree uint64_t *buffer = g_malloc(KERF_PACKET_MAX_BYTES);
 	g_autoptr(KerfProgress) progress = NULL;
@@ -227,10 +242,7 @@ bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit
 		GError *flaw = NULL;
 
 		stream = &g_array_index(streams, Stream, i);
-		stream->path = stream_path(recording->dir, i);
-		stream->uuid = recording->manifest->uuid;
-		stream->size = g_array_index(recording->stream_sizes, uint64_t, i);
-		stream->promised = i < promised->len ? g_array_index(promised, uint64_t, i) : 0;
+		*stream = describe_stream(recording, i);
 		total += stream->size;
 		if (!peek(stream, &flaw) && !handle_flaw(stream, flaw, damage, error))
 			return false;
@@ -246,4 +258,35 @@ bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit
 		kerf_progress_update(progress, done);
 	}
 	return true;
+}
+
+KerfStreamReader *kerf_stream_reader_new(const KerfRecording *recording, unsigned number)
+{
+	KerfStreamReader *reader = g_new(KerfStreamReader, 1);
+
+	reader->stream = describe_stream(recording, number);
+	return reader;
+}
+
+void kerf_stream_reader_free(KerfStreamReader *reader)
+{
+	if (reader)
+		stream_clear(&reader->stream);
+	g_free(reader);
+}
+
+bool kerf_stream_reader_step(KerfStreamReader *reader, KerfPacketVisitor visit, void *data,
+			     GError **error)
+{
+	Stream *stream = &reader->stream;
+	g_autofree uint64_t *buffer = NULL;
+	GError *flaw = NULL;
+
+	if (!stream->offset && !peek(stream, &flaw))
+		return handle_flaw(stream, flaw, NULL, error);
+	if (stream->is_done)
+		return true;
+	buffer = g_malloc(stream->next.packet_bits / 8);
+	return read_packet(stream, buffer, visit, data, &flaw) ||
+	       handle_flaw(stream, flaw, NULL, error);
 }

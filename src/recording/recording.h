@@ -25,3 +25,14 @@ typedef bool (*KerfPacketVisitor)(const KerfPacket *packet, void *data);
  */
 bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit, void *data,
 			 GPtrArray *damage, GError **error);
+
+/* One stream, for a reader that sets its own pace in each. */
+typedef struct KerfStreamReader KerfStreamReader;
+
+/* @number is below the length of the recording's stream_sizes. */
+KerfStreamReader *kerf_stream_reader_new(const KerfRecording *recording, unsigned number);
+void kerf_stream_reader_free(KerfStreamReader *reader);
+
+/* Visits the next packet, or none at the end. Damage is an error. */
+bool kerf_stream_reader_step(KerfStreamReader *reader, KerfPacketVisitor visit, void *data,
+			     GError **error);

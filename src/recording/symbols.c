@@ -69,7 +69,7 @@ static void read_module(KerfSymbols *symbols, Fields *fields)
 	KerfStoredModule module = { .has_symbols = take_number(fields, 1) };
 
 	module.name = take_text(fields, symbols);
-	take_field(fields);
+	module.build_id = take_text(fields, symbols);
 	module.path = take_text(fields, symbols);
 	g_array_append_val(symbols->modules, module);
 }
@@ -89,7 +89,7 @@ static void read_location(KerfSymbols *symbols, Fields *fields)
 	KerfStoredFrame frame = { .function = take_id(fields, symbols->functions) };
 	KerfStoredLocation location = { .first_frame = symbols->frames->len, .frame_count = 1 };
 
-	take_number(fields, UINT64_MAX);
+	location.address = take_number(fields, UINT64_MAX);
 	g_array_append_val(symbols->frames, frame);
 	g_array_append_val(symbols->locations, location);
 }
@@ -104,7 +104,8 @@ static void read_frame(KerfSymbols *symbols, Fields *fields)
 	frame.file = take_file(fields, symbols);
 	frame.line = take_u32(fields);
 	if (!location->has_source)
-		*location = (KerfStoredLocation){ symbols->frames->len, 0, true };
+		*location =
+			(KerfStoredLocation){ symbols->frames->len, 0, true, location->address };
 	fields->failed |= location->first_frame + location->frame_count++ != symbols->frames->len;
 	g_array_append_val(symbols->frames, frame);
 }

@@ -29,6 +29,7 @@ typedef enum {
 typedef struct {
 	const char *name;
 	const char *path;
+	const char *build_id; /* in hex; may be empty */
 	bool has_symbols;
 } KerfStoredModule;
 
@@ -50,6 +51,7 @@ typedef struct {
 	uint32_t first_frame;
 	uint32_t frame_count;
 	bool has_source;
+	uint64_t address; /* as the module's file has it */
 } KerfStoredLocation;
 
 typedef struct {

@@ -39,18 +39,25 @@ static void thread_free(gpointer data)
 	g_free(data);
 }
 
-KerfTimeline *kerf_timeline_new(const KerfRecording *recording, KerfTimelineOptions options)
+KerfTimeline *kerf_timeline_new_unpacked(KerfTimelineOptions options)
 {
 	KerfTimeline *timeline = g_new0(KerfTimeline, 1);
 
 	timeline->options = options;
+	timeline->threads = kerf_hash_table_new(thread_free);
+	timeline->depths = g_new0(uint32_t, options.function_count);
+	return timeline;
+}
+
+KerfTimeline *kerf_timeline_new(const KerfRecording *recording, KerfTimelineOptions options)
+{
+	KerfTimeline *timeline = kerf_timeline_new_unpacked(options);
+
 	timeline->hook_count = recording->symbols->hooks->len;
 	timeline->stack_count = recording->symbols->stacks->len;
 	timeline->origin = recording->manifest->start_time;
 	timeline->scale = ((unsigned __int128)KERF_NS_PER_SECOND << (64 - HEADROOM_BITS)) /
 			  recording->manifest->clock_hz;
-	timeline->threads = kerf_hash_table_new(thread_free);
-	timeline->depths = g_new0(uint32_t, options.function_count);
 	return timeline;
 }
 
@@ -121,12 +128,11 @@ static inline void close_frame(Frame *frame, uint64_t ns, KerfCallEnd how, uint3
 	call->self_ns = duration - MIN(frame->callees_ns, duration);
 }
 
-static Frame *push(KerfTimeline *timeline, Thread *thread, uint64_t hook, uint64_t ns)
+static Frame *push(KerfTimeline *timeline, Thread *thread, uint32_t function, uint64_t ns)
 {
 	if (thread->top == thread->last)
 		grow(thread);
-	open_frame(++thread->top, timeline->options.functions[hook], ns, is_in_range(timeline, ns),
-		   timeline->depths);
+	open_frame(++thread->top, function, ns, is_in_range(timeline, ns), timeline->depths);
 	return thread->top;
 }
 
@@ -178,13 +184,18 @@ static Thread *switch_to(KerfTimeline *timeline, gpointer key)
 	return thread;
 }
 
-void kerf_timeline_finish(KerfTimeline *timeline)
+void kerf_timeline_break(KerfTimeline *timeline)
 {
 	guint count;
 	g_autofree gpointer *keys = g_hash_table_get_keys_as_array(timeline->threads, &count);
 
 	for (guint i = 0; i < count; i++)
 		leave_all(timeline, switch_to(timeline, keys[i]));
+}
+
+void kerf_timeline_finish(KerfTimeline *timeline)
+{
+	kerf_timeline_break(timeline);
 	pass_on(timeline);
 	g_hash_table_unref(timeline->threads);
 	g_free(timeline->depths);
@@ -224,15 +235,15 @@ static bool take_event(KerfTimeline *timeline, Thread *thread, const KerfEvent *
 						       timeline->options.sample_data);
 		break;
 	case KERF_EVENT_ENTER:
-		push(timeline, thread, event->id, ns);
+		push(timeline, thread, timeline->options.functions[event->id], ns);
 		break;
 	case KERF_EVENT_ENTER_ARGUMENT:
-		frame = push(timeline, thread, event->id, ns);
+		frame = push(timeline, thread, timeline->options.functions[event->id], ns);
 		frame->has_argument = true;
 		frame->argument = event->payload[0];
 		break;
 	case KERF_EVENT_UNTIMED_CALL:
-		frame = push(timeline, thread, event->id, ns);
+		frame = push(timeline, thread, timeline->options.functions[event->id], ns);
 		frame->has_argument = event->payload[0] >> 32;
 		frame->argument = event->payload[1];
 		pop(timeline, thread, ns, KERF_CALL_UNTIMED);
@@ -317,4 +328,30 @@ bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEv
 	}
 	thread->last_ns = MAX(thread->last_ns, end_ns);
 	return cursor.next == cursor.end;
+}
+
+void kerf_timeline_enter(KerfTimeline *timeline, gpointer thread, uint32_t function, uint64_t ns)
+{
+	uint32_t *count = &timeline->options.function_count;
+
+	if (function >= *count) {
+		timeline->depths = g_renew(uint32_t, timeline->depths, 2 * function);
+		while (*count < 2 * function)
+			timeline->depths[(*count)++] = 0;
+	}
+	push(timeline, switch_to(timeline, thread), function, ns);
+	timeline->current->last_ns = ns;
+}
+
+void kerf_timeline_exit(KerfTimeline *timeline, gpointer thread, uint32_t function, uint64_t ns)
+{
+	Thread *current = switch_to(timeline, thread);
+	const Frame *match = current->top;
+
+	while (function && match > current->frames && match->function != function)
+		match--;
+	while (match > current->frames && current->top >= match)
+		pop(timeline, current, ns,
+		    current->top == match ? KERF_CALL_RETURNED : KERF_CALL_LEFT);
+	current->last_ns = ns;
 }

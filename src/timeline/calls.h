@@ -49,3 +49,14 @@ void kerf_timeline_finish(KerfTimeline *timeline);
 bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEventCounts *counts);
 
 uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time);
+
+/*
+ * A timeline for another tracer's entries and exits, whose functions turn up on the way. It uses
+ * only the range and the call visitor of @options. @thread is any key. An exit from function 0
+ * ends the innermost call; one from another function first leaves the calls inside that.
+ */
+KerfTimeline *kerf_timeline_new_unpacked(KerfTimelineOptions options);
+void kerf_timeline_enter(KerfTimeline *timeline, gpointer thread, uint32_t function, uint64_t ns);
+void kerf_timeline_exit(KerfTimeline *timeline, gpointer thread, uint32_t function, uint64_t ns);
+/* Events were lost, so the open calls of all threads count as left. */
+void kerf_timeline_break(KerfTimeline *timeline);
