@@ -49,7 +49,7 @@ const char *kerf_catalog_intern(KerfCatalog *catalog, const char *text)
 
 static bool is_in_focus(const KerfSite *focus, const KerfCatalogEntry *entry)
 {
-	return !focus || g_str_equal(entry->name, kerf_site_get_text(focus)) ||
+	return !focus || g_strcmp0(entry->name, kerf_site_get_text(focus)) == 0 ||
 	       kerf_site_matches_name(focus, entry->name, entry->module) ||
 	       kerf_site_matches_line(focus, entry->file, entry->line);
 }

@@ -20,7 +20,7 @@ uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
 void kerf_traced_prepare_function(KerfTraced *traced, uint32_t number);
 
 /* A KerfTimelineOptions visitor, whose data is the KerfTraced. */
-void kerf_traced_add(const KerfCall *calls, size_t count, void *traced);
+void kerf_traced_add(const KerfCall *calls, size_t count, void *data);
 
 /* Adds the tables, and returns the number of calls. */
 uint64_t kerf_traced_report(const KerfTraced *traced, KerfProfile *profile);

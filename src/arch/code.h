@@ -63,5 +63,5 @@ typedef struct {
 	void *data;
 } KerfFunctionCode;
 
-/* Chooses what to move out of @function. Returns NULL, or why nothing can be moved safely. */
-const char *kerf_arch_displace(const KerfFunctionCode *function, KerfDisplacement *displacement);
+/* Chooses what to move out of the @whole. Returns NULL, or why nothing can be moved safely. */
+const char *kerf_arch_displace(const KerfFunctionCode *whole, KerfDisplacement *displacement);

@@ -25,5 +25,5 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 		       uint64_t *sp);
 
 /* The thunks' unwind table reads these two. */
-extern void *_Atomic kerf_rt_thunk_personality;
+extern void *volatile kerf_rt_thunk_personality;
 extern _Atomic uint8_t kerf_rt_thunk_cfa_bias;

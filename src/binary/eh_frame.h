@@ -8,7 +8,7 @@ typedef struct {
 	uint64_t code_alignment;
 	int64_t data_alignment;
 	bool is_signal_frame;
-	bool has_landing_pads; /* it names an exception table */
+	bool has_landing_pads;               /* it names an exception table */
 	const uint8_t *initial_instructions; /* the CIE's */
 	size_t initial_size;
 	const uint8_t *instructions;

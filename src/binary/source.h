@@ -4,7 +4,7 @@
 #include "binary/binary.h"
 
 typedef struct {
-	const char *function;	   /* as kerf_binary_get_function_name() spells it */
+	const char *function;      /* as kerf_binary_get_function_name() spells it */
 	const char *function_file; /* where the function is defined; NULL if unknown */
 	unsigned function_line;
 	const char *file; /* the line that runs, or that calls the next frame in; NULL if unknown */

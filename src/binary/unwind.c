@@ -80,7 +80,7 @@ static void set_saved(Machine *machine, uint64_t number, bool is_saved, int64_t 
 
 	if (number == KERF_ARCH_PC)
 		machine->rules.is_outermost = machine->rules.returns_by_register = false;
-	if (index < 0)
+	if (index < 0 || index >= KERF_UNWIND_SAVED_COUNT)
 		return;
 	is_saved &= at == (int16_t)at;
 	row->saved_at[index] = (int16_t)(is_saved ? at : 0);

@@ -90,7 +90,7 @@ void kerf_thread_refresh(KerfThread *thread)
 	char name[KERF_THREAD_NAME_BYTES] = "";
 
 	if (comm && *comm) {
-		memcpy(name, comm, MIN(strlen(comm) - 1, sizeof(name)));
+		g_strlcpy(name, comm, MIN(strlen(comm), sizeof(name)));
 		kerf_thread_set_name(thread, name);
 	}
 	kerf_thread_set_cpu_time(thread, read_cpu_time(thread));

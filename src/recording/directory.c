@@ -14,7 +14,7 @@
 
 static bool is_recording_entry(const char *name)
 {
-	static const char *const entries[] = { KERF_MANIFEST_FILE, "." KERF_MANIFEST_FILE,
+	static const char *const entries[] = { KERF_MANIFEST_FILE, ("." KERF_MANIFEST_FILE),
 					       KERF_CTF_DIR, KERF_SYMBOLS_DIR, NULL };
 
 	return g_strv_contains(entries, name);

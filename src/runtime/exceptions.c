@@ -38,5 +38,5 @@ static int on_unwind(int version, int actions, uint64_t class, void *exception, 
 	return _URC_CONTINUE_UNWIND;
 }
 
-void *_Atomic kerf_rt_thunk_personality = on_unwind;
+void *volatile kerf_rt_thunk_personality = on_unwind;
 _Atomic uint8_t kerf_rt_thunk_cfa_bias;

@@ -48,7 +48,7 @@ static long lock_range(uint64_t start, uint64_t end, int flags)
 static long lock_mappings(long maps, int flags)
 {
 	struct line line = { 0 };
-	char text[512];
+	char text[64] = "";
 	long length, result = 0;
 
 	while (!result && (length = kerf_rt_syscall(SYS_read, maps, text, sizeof(text))) > 0) {

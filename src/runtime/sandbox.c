@@ -69,7 +69,7 @@ static bool may_punish(const struct sock_fprog *filter, uint32_t number)
 {
 	uint8_t held_at[BPF_MAXINSNS];
 
-	for (unsigned i = 0; i < filter->len; i++)
+	for (unsigned i = 0; i < BPF_MAXINSNS; i++)
 		held_at[i] = i ? UNREACHED : HOLDS_ANYTHING;
 	for (uint64_t i = 0; i < filter->len; i++) {
 		struct sock_filter step = filter->filter[i];

@@ -3,6 +3,6 @@
 
 #include "profile/profile.h"
 
-/* @path may also be a command in PATH. @site, which may be NULL, picks functions. */
-KerfProfile *kerf_listing_make(const char *path, const char *site, const char *const *debug_dirs,
+/* @path may also be a command in PATH. The site @text, which may be NULL, picks functions. */
+KerfProfile *kerf_listing_make(const char *path, const char *text, const char *const *debug_dirs,
 			       GError **error);

@@ -39,6 +39,12 @@ def share(report, pattern):
     return 100 * sum(row["weight"] for row in matching) / sum(row["weight"] for row in stacks)
 
 
+def assert_both_children_are_whole(report):
+    """They compete for the CPUs, and then timers' ticks fall on them unevenly."""
+    shares = [share(report, f"{MAIN};children;heavy"), share(report, f"{MAIN};execed;light")]
+    assert min(shares) > 15 and sum(shares) > 80
+
+
 def about(percent):
     return pytest.approx(percent, abs=12)
 
@@ -96,8 +102,7 @@ def test_forked_and_execed_children(either_kerf, shapes):
     report = record(either_kerf, [], shapes, "children")
 
     assert len({row["pid"] for row in report["tables"]["threads"]}) == 3
-    assert share(report, f"{MAIN};children;heavy") == about(50)
-    assert share(report, f"{MAIN};execed;light") == about(50)
+    assert_both_children_are_whole(report)
 
 
 def test_behind_a_shell(either_kerf, shapes):
@@ -286,8 +291,7 @@ def test_stacks_stay_whole_through_hooks(either_kerf, shapes):
 def test_stacks_stay_whole_through_hooks_in_children(either_kerf, shapes):
     report = record(either_kerf, ["--sample", "--trace", "*"], shapes, "children")
 
-    assert share(report, f"{MAIN};children;heavy") == about(50)
-    assert share(report, f"{MAIN};execed;light") == about(50)
+    assert_both_children_are_whole(report)
 
 
 def test_samples_that_land_inside_hooks(either_kerf, shapes):

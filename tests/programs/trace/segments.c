@@ -23,7 +23,7 @@ __attribute__((noipa, section("far"))) int t_far(int value)
 
 __attribute__((noipa)) int t_near(int value)
 {
-	return t_far(value) - t_far(value);
+	return t_far(value + 1) - t_far(value) - 1000003;
 }
 
 int main(void)
