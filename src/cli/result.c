@@ -110,12 +110,24 @@ bool kerf_result_may_show(const char *name)
 	return resolve_options(&render, NULL) && render.format == KERF_FORMAT_JSON;
 }
 
+static bool has_streamed_table(const KerfProfile *profile)
+{
+	for (guint i = 0; i < profile->tables->len; i++) {
+		if (kerf_table_is_streamed(profile->tables->pdata[i]))
+			return true;
+	}
+	return false;
+}
+
 bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error)
 {
 	KerfRenderOptions render;
 
 	if (!resolve_options(&render, error))
 		return false;
+	/* The first few of such rows are no summary of the rest. */
+	if (!chosen.has_limit && has_streamed_table(profile))
+		render.max_rows = 0;
 	kerf_progress_clear();
 	if (chosen.path && !g_str_equal(chosen.path, "-"))
 		return kerf_render_to_path(profile, &render, chosen.path, error);

@@ -112,3 +112,12 @@ KerfTable *kerf_profile_get_table(const KerfProfile *profile, const char *name)
 	}
 	return NULL;
 }
+
+bool kerf_profile_check(const KerfProfile *profile, GError **error)
+{
+	for (guint i = 0; i < profile->tables->len; i++) {
+		if (!kerf_table_check(profile->tables->pdata[i], error))
+			return false;
+	}
+	return true;
+}

@@ -45,3 +45,6 @@ KerfTable *kerf_profile_add_table(KerfProfile *profile, const KerfSchema *schema
 
 /* Lends the table @name, or returns NULL. */
 KerfTable *kerf_profile_get_table(const KerfProfile *profile, const char *name);
+
+/* Call it after reading the rows: fails if the source of a streamed table did. */
+bool kerf_profile_check(const KerfProfile *profile, GError **error);

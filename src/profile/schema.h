@@ -44,6 +44,7 @@ typedef enum {
 	KERF_SHOW_WHERE_FILE,
 	KERF_SHOW_WHERE_LINE,
 	KERF_SHOW_WHERE_MODULE,
+	KERF_SHOW_SECONDS, /* nanoseconds as seconds, with all nine decimals: a point in time */
 } KerfShow;
 
 typedef struct {

@@ -1,5 +1,8 @@
 #include "profile/table.h"
 
+#define WINDOW_ROWS 256
+#define STRING_BLOCK_BYTES 4096
+
 /* A KerfValue without its padding. */
 typedef struct __attribute__((packed)) {
 	uint64_t bits;
@@ -8,13 +11,16 @@ typedef struct __attribute__((packed)) {
 
 struct KerfTable {
 	KerfSchema schema;
-	GArray *rows; /* each element is schema.n_columns cells */
-	GStringChunk *strings;
+	GArray *rows;                  /* each element is schema.n_columns cells */
+	GStringChunk *names, *strings; /* the schema's and the rows' */
+	KerfRowSource source;
+	bool is_drained;
+	GError *error; /* the source's */
 };
 
 static const char *keep(KerfTable *table, const char *text)
 {
-	return text ? g_string_chunk_insert_const(table->strings, text) : NULL;
+	return text ? g_string_chunk_insert_const(table->names, text) : NULL;
 }
 
 static Cell *get_row(const KerfTable *table, size_t row)
@@ -31,11 +37,12 @@ KerfTable *kerf_table_new(const KerfSchema *schema)
 {
 	g_assert(schema->n_columns > 0);
 
-	KerfTable *table = g_new(KerfTable, 1);
+	KerfTable *table = g_new0(KerfTable, 1);
 	KerfColumn *columns = g_memdup2(schema->columns, schema->n_columns * sizeof(*columns));
 
 	table->rows = g_array_new(FALSE, FALSE, schema->n_columns * sizeof(Cell));
-	table->strings = g_string_chunk_new(4096);
+	table->names = g_string_chunk_new(STRING_BLOCK_BYTES);
+	table->strings = g_string_chunk_new(STRING_BLOCK_BYTES);
 	for (size_t i = 0; i < schema->n_columns; i++) {
 		columns[i].name = keep(table, columns[i].name);
 		columns[i].unit = keep(table, columns[i].unit);
@@ -54,7 +61,11 @@ void kerf_table_free(KerfTable *table)
 		return;
 	g_free((KerfColumn *)table->schema.columns);
 	g_array_unref(table->rows);
+	g_string_chunk_free(table->names);
 	g_string_chunk_free(table->strings);
+	if (table->source.free_data)
+		table->source.free_data(table->source.data);
+	g_clear_error(&table->error);
 	g_free(table);
 }
 
@@ -109,7 +120,7 @@ void kerf_table_add_row(KerfTable *table, const KerfValue *values, size_t count)
 		if (!kerf_type_accepts(schema->columns[i].type, value))
 			g_error("wrong type for %s.%s", schema->name, schema->columns[i].name);
 		if (value.kind == KERF_VALUE_STRING)
-			value.string = keep(table, value.string);
+			value.string = g_string_chunk_insert_const(table->strings, value.string);
 		cells[i] = (Cell){ value.uint, value.kind };
 	}
 }
@@ -140,11 +151,45 @@ void kerf_table_sort(KerfTable *table, const char *column, KerfOrder order)
 {
 	SortKey key = { kerf_table_find_column(table, column), order };
 
-	g_assert(key.column >= 0);
+	g_assert(key.column >= 0 && !kerf_table_is_streamed(table));
 	g_array_sort_with_data(table->rows, compare_rows, &key);
 }
 
 void kerf_table_set_on_request(KerfTable *table, bool on_request)
 {
 	table->schema.on_request = on_request;
+}
+
+bool kerf_table_stream(KerfTable *table, KerfRowSource source, GError **error)
+{
+	table->source = source;
+	return kerf_table_advance(table) || kerf_table_check(table, error);
+}
+
+bool kerf_table_is_streamed(const KerfTable *table)
+{
+	return table->source.add_rows != NULL;
+}
+
+bool kerf_table_advance(KerfTable *table)
+{
+	if (!kerf_table_is_streamed(table))
+		return false;
+	g_array_set_size(table->rows, 0);
+	g_string_chunk_clear(table->strings);
+	while (!table->is_drained && table->rows->len < WINDOW_ROWS) {
+		guint before = table->rows->len;
+
+		table->is_drained =
+			!table->source.add_rows(table, table->source.data, &table->error) ||
+			table->rows->len == before;
+	}
+	return table->rows->len != 0;
+}
+
+bool kerf_table_check(const KerfTable *table, GError **error)
+{
+	if (table->error)
+		g_propagate_error(error, g_error_copy(table->error));
+	return !table->error;
 }

@@ -33,7 +33,7 @@ void kerf_table_add_row(KerfTable *table, const KerfValue *values, size_t count)
 	kerf_table_add_row(table, (KerfValue[]){ __VA_ARGS__ },                                    \
 			   sizeof((KerfValue[]){ __VA_ARGS__ }) / sizeof(KerfValue))
 
-/* A string lasts as long as the table. */
+/* A string lasts as long as its row. */
 KerfValue kerf_table_get(const KerfTable *table, size_t row, size_t column);
 
 typedef enum {
@@ -46,3 +46,27 @@ void kerf_table_sort(KerfTable *table, const char *column, KerfOrder order);
 
 /* Overrides the schema's hint, for a table whose interest depends on the run. */
 void kerf_table_set_on_request(KerfTable *table, bool on_request);
+
+/* Where the rows of a table come from when there may be too many to hold. */
+typedef struct {
+	/* Adds the next few rows to @table, or none at the end. */
+	bool (*add_rows)(KerfTable *table, void *data, GError **error);
+	GDestroyNotify free_data;
+	void *data;
+} KerfRowSource;
+
+/*
+ * Makes the empty @table a window on the rows of @source, which it takes over, and reads the first
+ * windowful. The rows pass by once, so such a table can be shown or saved once, and not sorted.
+ */
+bool kerf_table_stream(KerfTable *table, KerfRowSource source, GError **error);
+bool kerf_table_is_streamed(const KerfTable *table);
+
+/*
+ * Replaces the rows with the next windowful, or returns false. A reader of any table loops with
+ * do { ... } while (kerf_table_advance(table)), and then calls kerf_table_check().
+ */
+bool kerf_table_advance(KerfTable *table);
+
+/* Fails if the source did. The rows before its failure have still passed by. */
+bool kerf_table_check(const KerfTable *table, GError **error);

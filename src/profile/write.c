@@ -46,22 +46,30 @@ static void append_schemas(GString *text, const GPtrArray *tables)
 	g_string_append(text, tables->len ? "\n  }" : "}");
 }
 
-static void write_rows(GString *text, const KerfTable *table, FILE *out)
+static void append_row(GString *text, const KerfTable *table, size_t row)
 {
 	const KerfSchema *schema = kerf_table_get_schema(table);
-	size_t n_rows = kerf_table_count_rows(table);
+
+	for (size_t i = 0; i < schema->n_columns; i++) {
+		append_name(text, i ? ", " : "{", schema->columns[i].name);
+		kerf_json_append_value(text, kerf_table_get(table, row, i));
+	}
+	g_string_append_c(text, '}');
+}
+
+static void write_rows(GString *text, KerfTable *table, FILE *out)
+{
+	size_t written = 0;
 
 	g_string_append_c(text, '[');
-	for (size_t row = 0; row < n_rows && !ferror(out); row++) {
-		g_string_append(text, row ? ",\n      {" : "\n      {");
-		for (size_t i = 0; i < schema->n_columns; i++) {
-			append_name(text, i ? ", " : "", schema->columns[i].name);
-			kerf_json_append_value(text, kerf_table_get(table, row, i));
+	do {
+		for (size_t row = 0; row < kerf_table_count_rows(table) && !ferror(out); row++) {
+			g_string_append(text, written++ ? ",\n      " : "\n      ");
+			append_row(text, table, row);
+			drain(text, out);
 		}
-		g_string_append_c(text, '}');
-		drain(text, out);
-	}
-	g_string_append(text, n_rows ? "\n    ]" : "]");
+	} while (!ferror(out) && kerf_table_advance(table));
+	g_string_append(text, written ? "\n    ]" : "]");
 }
 
 static void write_tables(GString *text, const GPtrArray *tables, FILE *out)
@@ -113,5 +121,5 @@ gboolean kerf_profile_save(const KerfProfile *profile, const char *path, GError 
 	if (!output)
 		return FALSE;
 	kerf_profile_write_json(profile, profile->tables, kerf_output_get_stream(output));
-	return kerf_output_commit(output, error);
+	return kerf_profile_check(profile, error) && kerf_output_commit(output, error);
 }

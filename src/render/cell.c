@@ -1,6 +1,7 @@
 #include "render/cell.h"
 
 #include "base/text.h"
+#include "base/time.h"
 #include "base/units.h"
 
 typedef struct {
@@ -52,6 +53,15 @@ static char *bare_number(const KerfColumn *column, KerfValue value)
 	return g_strdup(kerf_value_to_text(value, buffer));
 }
 
+static char *exact_seconds(KerfValue value)
+{
+	bool is_negative = value.kind == KERF_VALUE_NEGATIVE;
+	uint64_t ns = is_negative ? -value.uint : value.uint;
+
+	return g_strdup_printf("%s%" G_GUINT64_FORMAT ".%09u", is_negative ? "-" : "",
+			       ns / KERF_NS_PER_SECOND, (unsigned)(ns % KERF_NS_PER_SECOND));
+}
+
 char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 {
 	const ShownUnit *unit = find_unit(column);
@@ -64,6 +74,8 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 		return g_strdup(value.uint ? "yes" : "no");
 	if (column->show == KERF_SHOW_BARE)
 		return bare_number(column, value);
+	if (column->show == KERF_SHOW_SECONDS && value.kind != KERF_VALUE_REAL)
+		return exact_seconds(value);
 	if (unit)
 		return g_strdup(unit->format(kerf_value_to_double(value)).text);
 	if (value.kind == KERF_VALUE_REAL)

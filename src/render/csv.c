@@ -40,7 +40,7 @@ static void end_line(GString *line, FILE *out)
 	g_string_truncate(line, 0);
 }
 
-void kerf_render_csv(const KerfTable *table, FILE *out)
+void kerf_render_csv(KerfTable *table, FILE *out)
 {
 	const KerfSchema *schema = kerf_table_get_schema(table);
 	g_autoptr(GString) line = g_string_new(NULL);
@@ -48,9 +48,11 @@ void kerf_render_csv(const KerfTable *table, FILE *out)
 	for (size_t i = 0; i < schema->n_columns; i++)
 		append_cell(line, i, kerf_string(schema->columns[i].name));
 	end_line(line, out);
-	for (size_t row = 0; row < kerf_table_count_rows(table) && !ferror(out); row++) {
-		for (size_t i = 0; i < schema->n_columns; i++)
-			append_cell(line, i, kerf_table_get(table, row, i));
-		end_line(line, out);
-	}
+	do {
+		for (size_t row = 0; row < kerf_table_count_rows(table) && !ferror(out); row++) {
+			for (size_t i = 0; i < schema->n_columns; i++)
+				append_cell(line, i, kerf_table_get(table, row, i));
+			end_line(line, out);
+		}
+	} while (!ferror(out) && kerf_table_advance(table));
 }

@@ -7,7 +7,7 @@ void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables, size_
 		      FILE *out);
 void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables, size_t max_rows,
 			  FILE *out);
-void kerf_render_csv(const KerfTable *table, FILE *out);
+void kerf_render_csv(KerfTable *table, FILE *out);
 
 /* Just the "note:" lines of the text format. */
 void kerf_render_notes(const KerfProfile *profile, FILE *out);

@@ -61,24 +61,29 @@ static void put_row(FILE *out, GStrv cells, size_t n_columns)
 	fputs("|\n", out);
 }
 
-static void put_table(FILE *out, const KerfSheet *sheet)
+static void put_table(FILE *out, KerfSheet *sheet)
 {
 	g_auto(GStrv) headings = kerf_sheet_headings(sheet);
-	g_auto(GStrv) others = sheet->n_others ? kerf_sheet_others(sheet) : NULL;
+	bool may_leave_out = sheet->n_others || kerf_table_is_streamed(sheet->table);
 	/* The count of others needs a column even in a table of numbers alone. */
-	size_t n_columns = MAX(sheet->n_columns, others ? sheet->n_numbers + 1 : 1);
+	size_t n_columns = MAX(sheet->n_columns, may_leave_out ? sheet->n_numbers + 1 : 1);
 
 	put_row(out, headings, n_columns);
 	for (size_t i = 0; i < n_columns; i++)
 		fputs(i < sheet->n_numbers ? "| --: " : "| :-- ", out);
 	fputs("|\n", out);
-	for (size_t row = 0; row < sheet->n_rows && !ferror(out); row++) {
-		g_auto(GStrv) cells = kerf_sheet_row(sheet, row);
+	do {
+		for (size_t row = 0; row < sheet->n_rows && !ferror(out); row++) {
+			g_auto(GStrv) cells = kerf_sheet_row(sheet, row);
 
-		put_row(out, cells, n_columns);
-	}
-	if (others)
+			put_row(out, cells, n_columns);
+		}
+	} while (!ferror(out) && kerf_sheet_advance(sheet));
+	if (sheet->n_others) {
+		g_auto(GStrv) others = kerf_sheet_others(sheet);
+
 		put_row(out, others, n_columns);
+	}
 }
 
 void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables, size_t max_rows,

@@ -81,9 +81,9 @@ static void write_profile(const KerfProfile *profile, const GPtrArray *tables,
 		kerf_profile_write_json(profile, tables, out);
 		break;
 	case KERF_FORMAT_CSV:
-		if (options->csv_notes)
-			kerf_render_notes(profile, options->csv_notes);
 		kerf_render_csv(tables->pdata[0], out);
+		if (options->csv_notes && fflush(out) == 0)
+			kerf_render_notes(profile, options->csv_notes);
 		break;
 	case KERF_FORMAT_MARKDOWN:
 		kerf_render_markdown(profile, tables, options->max_rows, out);
@@ -99,7 +99,7 @@ gboolean kerf_render(const KerfProfile *profile, const KerfRenderOptions *option
 	if (!choose_tables(profile, options, tables, error))
 		return FALSE;
 	write_profile(profile, tables, options, out);
-	return kerf_output_flush(out, "the result", error);
+	return kerf_output_flush(out, "the result", error) && kerf_profile_check(profile, error);
 }
 
 gboolean kerf_render_check(const KerfProfile *profile, const KerfRenderOptions *options,
@@ -123,5 +123,5 @@ gboolean kerf_render_to_path(const KerfProfile *profile, const KerfRenderOptions
 	if (!output)
 		return FALSE;
 	write_profile(profile, tables, options, kerf_output_get_stream(output));
-	return kerf_output_commit(output, error);
+	return kerf_profile_check(profile, error) && kerf_output_commit(output, error);
 }

@@ -30,7 +30,8 @@ typedef struct {
 
 /*
  * Writes to @out and flushes it. If @out is a terminal, text fits its width, and uses bold and
- * colour unless NO_COLOR is set. A wrong choice of tables fails before anything is written.
+ * colour unless NO_COLOR is set. A wrong choice of tables fails before anything is written;
+ * the source of a streamed table may fail after that.
  */
 gboolean kerf_render(const KerfProfile *profile, const KerfRenderOptions *options, FILE *out,
 		     GError **error);

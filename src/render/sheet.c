@@ -49,14 +49,22 @@ static void place_column(KerfSheet *sheet, int source)
 		g_array_insert_val(sheet->sources, sheet->n_numbers++, source);
 }
 
-KerfSheet *kerf_sheet_new(const KerfTable *table, size_t max_rows)
+static void take_rows(KerfSheet *sheet)
+{
+	size_t all_rows = kerf_table_count_rows(sheet->table);
+
+	sheet->n_rows = MIN(sheet->room, all_rows);
+	sheet->n_others = all_rows - sheet->n_rows;
+	sheet->room -= sheet->n_rows;
+}
+
+KerfSheet *kerf_sheet_new(KerfTable *table, size_t max_rows)
 {
 	KerfSheet *sheet = g_new0(KerfSheet, 1);
-	size_t all_rows = kerf_table_count_rows(table);
 
 	sheet->table = table;
-	sheet->n_rows = max_rows ? MIN(max_rows, all_rows) : all_rows;
-	sheet->n_others = all_rows - sheet->n_rows;
+	sheet->room = max_rows ?: SIZE_MAX;
+	take_rows(sheet);
 	sheet->sources = g_array_new(FALSE, FALSE, sizeof(int));
 	sheet->file = sheet->line = sheet->module = -1;
 	sheet->cwd = g_get_current_dir();
@@ -75,6 +83,14 @@ void kerf_sheet_free(KerfSheet *sheet)
 	g_array_unref(sheet->sources);
 	g_free(sheet->cwd);
 	g_free(sheet);
+}
+
+bool kerf_sheet_advance(KerfSheet *sheet)
+{
+	if (sheet->n_others || !kerf_table_advance(sheet->table))
+		return false;
+	take_rows(sheet);
+	return true;
 }
 
 GStrv kerf_sheet_headings(const KerfSheet *sheet)
@@ -123,18 +139,24 @@ static KerfValue sum_others(const KerfSheet *sheet, int source)
 GStrv kerf_sheet_others(const KerfSheet *sheet)
 {
 	GStrv cells = g_new0(char *, sheet->n_numbers + 2);
+	bool is_known = !kerf_table_is_streamed(sheet->table);
 
 	for (size_t i = 0; i < sheet->n_numbers; i++) {
 		int source = get_source(sheet, i);
 		const KerfColumn *column = get_column(sheet, source);
 
-		cells[i] = column->additive ? kerf_cell_text(column, sum_others(sheet, source))
-					    : g_strdup("");
+		cells[i] = column->additive && is_known
+				   ? kerf_cell_text(column, sum_others(sheet, source))
+				   : g_strdup("");
 	}
-	cells[sheet->n_numbers] = g_strconcat(kerf_format_count(sheet->n_others).text,
-					      sheet->n_others == 1 ? " other (--all lists it)"
-								   : " others (--all lists them)",
-					      NULL);
+	if (!is_known)
+		cells[sheet->n_numbers] = g_strdup("more (--all lists them)");
+	else
+		cells[sheet->n_numbers] =
+			g_strconcat(kerf_format_count(sheet->n_others).text,
+				    sheet->n_others == 1 ? " other (--all lists it)"
+							 : " others (--all lists them)",
+				    NULL);
 	return cells;
 }
 

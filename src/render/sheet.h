@@ -1,6 +1,7 @@
 /*
  * A table as people see it, after its hints: numbers first, then names, then "where". Text and
- * Markdown share it. Rows are made on demand, so a long table is never held as text.
+ * Markdown share it. Rows are made on demand, so a long table is never held as text. The first
+ * window of a streamed table decides which columns there are.
  */
 #pragma once
 
@@ -9,19 +10,23 @@
 typedef struct {
 	size_t n_columns;
 	size_t n_numbers; /* the leading columns, which align right */
-	size_t n_rows;    /* shown */
-	size_t n_others;  /* left out */
+	size_t n_rows;    /* shown, of the current window */
+	size_t n_others;  /* left out; of a streamed table, only some of them */
 
-	const KerfTable *table;
+	KerfTable *table;
+	size_t room;            /* for more rows */
 	GArray *sources;        /* of int: the table's column behind each one before "where" */
 	int file, line, module; /* the table's columns behind "where", or -1 */
 	char *cwd;
 } KerfSheet;
 
 /* A @max_rows of 0 shows all. @table must outlive the sheet. */
-KerfSheet *kerf_sheet_new(const KerfTable *table, size_t max_rows);
+KerfSheet *kerf_sheet_new(KerfTable *table, size_t max_rows);
 void kerf_sheet_free(KerfSheet *sheet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSheet, kerf_sheet_free)
+
+/* Moves on to a streamed table's next window, if there is one. */
+bool kerf_sheet_advance(KerfSheet *sheet);
 
 /* These return sanitized cells, which the caller owns. */
 GStrv kerf_sheet_headings(const KerfSheet *sheet);

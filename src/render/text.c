@@ -117,33 +117,50 @@ static void put_row(const Page *page, const char *style, const KerfSheet *sheet,
 	put(page, style, g_strchomp(line->str), "\n");
 }
 
-static void put_table(const Page *page, const KerfSheet *sheet)
+/* Columns only widen from one window of a streamed table to the next. */
+static void put_window(const Page *page, const KerfSheet *sheet, size_t *widths, GStrv headings)
 {
-	g_autofree size_t *widths = g_new0(size_t, sheet->n_columns);
-	g_auto(GStrv) headings = kerf_sheet_headings(sheet);
+	g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	g_auto(GStrv) others = sheet->n_others ? kerf_sheet_others(sheet) : NULL;
+	bool is_streamed = kerf_table_is_streamed(sheet->table);
 
-	widen(widths, headings, sheet->n_columns);
 	for (size_t row = 0; row < sheet->n_rows; row++) {
 		g_auto(GStrv) cells = kerf_sheet_row(sheet, row);
 
 		widen(widths, cells, sheet->n_columns);
+		if (is_streamed)
+			g_ptr_array_add(kept, g_steal_pointer(&cells));
 	}
 	if (others)
 		widen(widths, others, sheet->n_numbers);
-	if (page->width)
+	/* Streamed rows are raw data, which is better wrapped than shortened. */
+	if (page->width && !is_streamed)
 		fit(sheet, widths, page->width);
 
-	put_row(page, DIM, sheet, widths, headings, sheet->n_columns);
+	if (headings)
+		put_row(page, DIM, sheet, widths, headings, sheet->n_columns);
 	for (size_t row = 0; row < sheet->n_rows && !ferror(page->out); row++) {
-		g_auto(GStrv) cells = kerf_sheet_row(sheet, row);
+		g_auto(GStrv) cells = is_streamed ? g_steal_pointer(&kept->pdata[row])
+						  : kerf_sheet_row(sheet, row);
 
-		put_row(page, PLAIN, sheet, widths, cells, sheet->n_columns);
+		put_row(page, PLAIN, sheet, widths, cells,
+			sheet->n_columns - (sheet->n_columns > sheet->n_numbers && is_streamed));
 	}
 	if (others)
 		put_row(page, DIM, sheet, widths, others, sheet->n_numbers);
+}
+
+static void put_table(const Page *page, KerfSheet *sheet)
+{
+	g_autofree size_t *widths = g_new0(size_t, sheet->n_columns);
+	g_auto(GStrv) headings = kerf_sheet_headings(sheet);
+
+	widen(widths, headings, sheet->n_columns);
+	put_window(page, sheet, widths, headings);
 	if (!sheet->n_rows)
 		put(page, PLAIN, "  (no rows)", "\n");
+	while (!ferror(page->out) && kerf_sheet_advance(sheet))
+		put_window(page, sheet, widths, NULL);
 }
 
 static void put_headline(const Page *page, const char *headline)
