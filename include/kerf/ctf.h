@@ -121,7 +121,7 @@ uint64_t kerf_ctf_clock_get_time(const kerf_ctf_clock *clock);
 struct kerf_ctf_integer_options {
 	size_t size;
 	unsigned bits;  /* 1 to 64; default: 64 */
-	unsigned align; /* default: 8 for whole bytes, else 1 */
+	unsigned align; /* default: 8 for 8, 16, 32 or 64 bits, else 1 */
 	unsigned base;  /* for display: 2, 8, 10 (the default) or 16 */
 	enum kerf_ctf_byte_order byte_order;
 	bool is_signed;
@@ -198,7 +198,7 @@ uint32_t kerf_ctf_stream_class_get_id(const kerf_ctf_stream_class *stream_class)
 
 struct kerf_ctf_event_class_options {
 	size_t size;
-	const kerf_ctf_type *context;
+	const kerf_ctf_type *context; /* with no sequence or variant in it */
 	uint32_t id; /* if has_id; default: one more than the stream class's highest, from 0 */
 	unsigned log_level; /* if has_log_level: 0 (emergency) to 14 (debug) */
 	bool has_id;
@@ -260,8 +260,9 @@ int kerf_ctf_stream_add_discarded(kerf_ctf_stream *stream, uint64_t count);
 uint64_t kerf_ctf_stream_get_discarded(const kerf_ctf_stream *stream);
 
 /*
- * Writes the open packet, which needs an event or its times set, and before it the metadata if that
- * has changed. After a failure the file holds whole packets, and the call may be tried again.
+ * Writes the open packet, and before it the metadata if that has changed. It needs an event since
+ * the last flush, or the packet's times set. After a failure the file holds whole packets, and the
+ * call may be tried again.
  */
 int kerf_ctf_stream_flush(kerf_ctf_stream *stream);
 

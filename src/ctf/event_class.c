@@ -31,7 +31,15 @@ static bool check_options(const kerf_ctf_trace *trace, const char *name,
 	if (options->has_log_level && options->log_level > MAX_LOG_LEVEL)
 		return kerf_ctf_fail("event \"%s\": a log level is 0 to %d, not %u", name,
 				     MAX_LOG_LEVEL, options->log_level);
-	return !options->context || kerf_ctf_check_scope(trace, name, options->context);
+	if (!options->context)
+		return true;
+	if (!kerf_ctf_check_scope(trace, name, options->context))
+		return false;
+	/* CTF allows it, but Babeltrace 2.0.4 aborts on the metadata. */
+	return !options->context->has_references ||
+	       kerf_ctf_fail("event \"%s\": its own context cannot hold a sequence or variant; "
+			     "move that to the payload",
+			     name);
 }
 
 static kerf_ctf_event_class *add_event_class(kerf_ctf_stream_class *stream_class,

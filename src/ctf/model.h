@@ -43,6 +43,7 @@ struct kerf_ctf_type {
 	const char *reference;        /* a sequence's length field; a variant's tag field */
 	const struct kerf_ctf_field *fields;
 	const struct kerf_ctf_link *links; /* one a field; NULL if no field needs one */
+	bool has_references;               /* it is or contains a sequence or variant */
 	const struct kerf_ctf_label *labels;
 	size_t count; /* of fields, labels or array elements */
 };

@@ -14,18 +14,37 @@ static const char *const packet_fields[] = {
 #define N_PACKET_FIELDS (sizeof(packet_fields) / sizeof(packet_fields[0]))
 #define N_TIME_FIELDS 2
 
+static bool check_extra_name(const char *name, size_t n_reserved)
+{
+	for (size_t i = 0; i < n_reserved; i++) {
+		if (strcmp(name, packet_fields[i]) == 0)
+			return kerf_ctf_fail("packet fields: the name \"%s\" is CTF's own", name);
+	}
+	return true;
+}
+
+/* Readers look for the times at any depth. */
+static bool check_nested_names(const kerf_ctf_type *type)
+{
+	if (type->element)
+		return check_nested_names(type->element);
+	for (size_t i = 0; type->fields && i < type->count; i++) {
+		if (!check_extra_name(type->fields[i].name, N_TIME_FIELDS) ||
+		    !check_nested_names(type->fields[i].type))
+			return false;
+	}
+	return true;
+}
+
 static bool check_extra_fields(const kerf_ctf_trace *trace, const kerf_ctf_type *extra)
 {
 	if (!kerf_ctf_check_scope(trace, "packet fields", extra))
 		return false;
 	for (size_t i = 0; i < extra->count; i++) {
-		for (size_t j = 0; j < N_PACKET_FIELDS; j++) {
-			if (strcmp(extra->fields[i].name, packet_fields[j]) == 0)
-				return kerf_ctf_fail("packet fields: the name \"%s\" is CTF's own",
-						     packet_fields[j]);
-		}
+		if (!check_extra_name(extra->fields[i].name, N_PACKET_FIELDS))
+			return false;
 	}
-	return true;
+	return check_nested_names(extra);
 }
 
 static const kerf_ctf_type *default_packet_context(kerf_ctf_trace *trace, const kerf_ctf_type *time,

@@ -59,6 +59,7 @@ static const kerf_ctf_type *add_type(kerf_ctf_trace *trace, kerf_ctf_type type)
 	if (type.reference && !(type.reference = kerf_ctf_copy_string(trace, type.reference)))
 		return NULL;
 	type.trace = trace;
+	type.has_references |= type.reference || (type.element && type.element->has_references);
 	type.start_align = start_align(&type);
 	return kerf_ctf_copy(trace, &type, sizeof(type));
 }
@@ -75,7 +76,8 @@ static const kerf_ctf_type *add_integer(kerf_ctf_trace *trace, kerf_ctf_type typ
 		return NULL;
 	}
 	type.kind = KERF_CTF_TYPE_INTEGER;
-	type.align = type.align ?: type.bits % 8 ? 1 : 8;
+	/* Babeltrace 1.5 aborts on a byte-aligned integer of 3, 5, 6 or 7 bytes. */
+	type.align = type.align ?: type.bits >= 8 && !(type.bits & (type.bits - 1)) ? 8 : 1;
 	return add_type(trace, type);
 }
 
@@ -215,6 +217,7 @@ static const kerf_ctf_type *add_with_fields(kerf_ctf_trace *trace, kerf_ctf_type
 			return NULL;
 		if (fields[i].type->depth >= type.depth)
 			type.depth = fields[i].type->depth + 1;
+		type.has_references |= fields[i].type->has_references;
 	}
 	type.fields = copies;
 	type.count = count;

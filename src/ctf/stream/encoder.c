@@ -44,12 +44,13 @@ bool kerf_ctf_reserve(struct kerf_ctf_buffer *buffer, size_t size)
 }
 
 /* Pads with zeros to @align, and makes room for @bits more. */
-static bool prepare(struct kerf_ctf_encoder *encoder, unsigned align, uint64_t bits)
+static inline bool prepare(struct kerf_ctf_encoder *encoder, unsigned align, uint64_t bits)
 {
 	uint64_t start = kerf_ctf_align(encoder->at, align);
 	size_t from = kerf_ctf_bytes_for(encoder->at), to = kerf_ctf_bytes_for(start);
+	size_t size = kerf_ctf_bytes_for(start + bits);
 
-	if (!kerf_ctf_reserve(encoder->buffer, kerf_ctf_bytes_for(start + bits)))
+	if (size > encoder->buffer->capacity && !kerf_ctf_reserve(encoder->buffer, size))
 		return false;
 	if (to > from)
 		memset(encoder->buffer->bytes + from, 0, to - from);
@@ -60,18 +61,14 @@ static bool prepare(struct kerf_ctf_encoder *encoder, unsigned align, uint64_t b
 /* Little-endian fields fill each byte from its lowest bit, big-endian ones from its highest. */
 static void put_bits(uint8_t *bytes, uint64_t at, uint64_t value, unsigned bits, bool big_endian)
 {
-	while (bits) {
-		unsigned taken = at % 8, count = bits < 8 - taken ? bits : 8 - taken;
-		unsigned piece =
-			(big_endian ? value >> (bits - count) : value) & ((1u << count) - 1);
+	uint8_t *first = bytes + at / 8;
+	unsigned taken = at % 8;
+	uint64_t kept = taken ? *first : 0, high = value << (64 - bits), low = high >> (64 - bits);
 
-		bytes[at / 8] = (taken ? bytes[at / 8] : 0) |
-				piece << (big_endian ? 8 - taken - count : taken);
-		if (!big_endian)
-			value >>= count;
-		at += count;
-		bits -= count;
-	}
+	kerf_ctf_store(first, big_endian ? kept << 56 | high >> taken : kept | low << taken, 8,
+		       big_endian);
+	if (taken + bits > 64)
+		first[8] = big_endian ? high << (8 - taken) : low >> (64 - taken);
 }
 
 static bool put_scalar(struct kerf_ctf_encoder *encoder, const char *field,
@@ -84,11 +81,7 @@ static bool put_scalar(struct kerf_ctf_encoder *encoder, const char *field,
 	if (encoder->at % 8 && big_endian != encoder->byte_is_big_endian)
 		return refuse(encoder, field,
 			      "the byte order changes within a byte; align it to 8");
-	if (encoder->at % 8 || type->bits % 8)
-		put_bits(encoder->buffer->bytes, encoder->at, value, type->bits, big_endian);
-	else
-		kerf_ctf_store(encoder->buffer->bytes + encoder->at / 8, value, type->bits / 8,
-			       big_endian);
+	put_bits(encoder->buffer->bytes, encoder->at, value, type->bits, big_endian);
 	encoder->at += type->bits;
 	encoder->byte_is_big_endian = big_endian;
 	return true;
@@ -120,8 +113,8 @@ static const char *kind_name(enum kerf_ctf_value_kind kind)
 }
 
 /* The next value, which must be of @kind. KERF_CTF_UNSIGNED stands for either sign. */
-static const struct kerf_ctf_value *take(struct kerf_ctf_encoder *encoder, const char *field,
-					 enum kerf_ctf_value_kind kind)
+static inline const struct kerf_ctf_value *take(struct kerf_ctf_encoder *encoder, const char *field,
+						enum kerf_ctf_value_kind kind)
 {
 	if (encoder->used == encoder->count) {
 		refuse(encoder, field, "it has no value; only %zu were given", encoder->count);

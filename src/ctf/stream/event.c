@@ -79,8 +79,7 @@ __attribute__((noinline)) static int write_any(kerf_ctf_stream *stream,
 					       uint64_t time, const struct kerf_ctf_value *values,
 					       size_t count)
 {
-	if (!kerf_ctf_exists(stream) || !kerf_ctf_exists(event_class) ||
-	    !check_event(stream, event_class, time))
+	if (!check_event(stream, event_class, time))
 		return -1;
 
 	uint64_t end = encode_event(stream, event_class, time, values, count);
@@ -109,8 +108,10 @@ __attribute__((noinline)) static int write_any(kerf_ctf_stream *stream,
 int kerf_ctf_stream_write(kerf_ctf_stream *stream, const kerf_ctf_event_class *event_class,
 			  uint64_t time, const struct kerf_ctf_value *values, size_t count)
 {
-	if (!stream || !event_class)
-		return write_any(stream, event_class, time, values, count);
+	if (!stream || !event_class) {
+		kerf_ctf_exists(NULL);
+		return -1;
+	}
 	if (!stream->clock)
 		time = 0;
 	else if (time == KERF_CTF_NOW)

@@ -143,13 +143,18 @@ int kerf_ctf_stream_flush(kerf_ctf_stream *stream)
 {
 	if (!kerf_ctf_exists(stream) || !kerf_ctf_check_writable(stream))
 		return -1;
-	if (!kerf_ctf_packet_has_events(stream) && !stream->span.has_times) {
+
+	const struct kerf_ctf_span *span = &stream->span;
+
+	if (!span->has_events && !span->has_times) {
 		kerf_ctf_fail("stream \"%s\": there is no event to flush; for an empty packet, set "
 			      "its times",
 			      stream->name);
 		return -1;
 	}
-	if (!write_packet(stream, stream->span.has_times ? stream->span.end : stream->earliest))
+	/* A change of packet fields may have written the events already. */
+	if ((span->has_times || kerf_ctf_packet_has_events(stream)) &&
+	    !write_packet(stream, span->has_times ? span->end : stream->earliest))
 		return -1;
 	start_span(stream);
 	return 0;

@@ -1,18 +1,5 @@
 #include "ctf/layout.h"
-#include "expect.h"
-#include "scratch.h"
-
-#define assert_refused(call, part)                                                                 \
-	do {                                                                                       \
-		assert_null(call);                                                                 \
-		assert_contains(kerf_ctf_error(), part);                                           \
-	} while (0)
-
-#define assert_fails(call, part)                                                                   \
-	do {                                                                                       \
-		assert_int_equal(call, -1);                                                        \
-		assert_contains(kerf_ctf_error(), part);                                           \
-	} while (0)
+#include "readers.h"
 
 static kerf_ctf_trace *trace;
 static kerf_ctf_stream_class *stream;
@@ -92,6 +79,12 @@ static void bad_references(void **state G_GNUC_UNUSED)
 	assert_refused(event({ "t", overlap }, { "v", choice }), "overlap");
 	assert_refused(kerf_ctf_array(trace, choice, 2), "put it in a struct with its field \"t\"");
 	assert_refused(kerf_ctf_variant(trace, "t", KERF_CTF_FIELDS({ "a", list })), "cannot be");
+	const kerf_ctf_type *row =
+		kerf_ctf_struct(trace, KERF_CTF_FIELDS({ "n", u8 }, { "list", list }));
+	const kerf_ctf_type *table =
+		kerf_ctf_struct(trace, KERF_CTF_FIELDS({ "rows", kerf_ctf_array(trace, row, 2) }));
+
+	assert_refused(event_with(.context = table), "its own context cannot hold a sequence");
 	/* None of those took an id. */
 	assert_int_equal(kerf_ctf_event_class_get_id(event({ "n", u8 }, { "list", list })), 0);
 }
@@ -99,9 +92,14 @@ static void bad_references(void **state G_GNUC_UNUSED)
 static void bad_classes(void **state G_GNUC_UNUSED)
 {
 	const kerf_ctf_type *size = kerf_ctf_struct(trace, KERF_CTF_FIELDS({ "packet_size", u8 }));
+	const kerf_ctf_type *time =
+		kerf_ctf_struct(trace, KERF_CTF_FIELDS({ "timestamp_end", u8 }));
+	const kerf_ctf_type *times =
+		kerf_ctf_struct(trace, KERF_CTF_FIELDS({ "all", kerf_ctf_array(trace, time, 2) }));
 
 	assert_refused(stream_with(.event_context = u8), "must be a struct");
 	assert_refused(stream_with(.packet_fields = size), "CTF's own");
+	assert_refused(stream_with(.packet_fields = times), "\"timestamp_end\" is CTF's own");
 	assert_refused(stream_with(.packet_fields = size, .no_packet_context = true),
 		       "need a packet context");
 	assert_refused(event_with(.has_log_level = true, .log_level = 15), "log level");

@@ -2,8 +2,7 @@
 #include <stdbool.h>
 
 #include "ctf/layout.h"
-#include "expect.h"
-#include "scratch.h"
+#include "readers.h"
 
 typedef struct {
 	uint8_t bytes[512];
@@ -57,45 +56,6 @@ static void save(Packet *packet, size_t sizes_at, const char *path)
 	}
 	assert_true(g_file_set_contents(path, (char *)packet->bytes, size / 8, NULL));
 }
-
-static char *run(const char *command)
-{
-	g_autofree char *errors = NULL;
-	char *output;
-	int status;
-
-	if (!g_spawn_command_line_sync(command, &output, &errors, &status, NULL))
-		fail_msg("cannot run %s", command);
-	if (status != 0 || strstr(errors, "[error]"))
-		fail_msg("%s failed:\n%s", command, errors);
-	return output;
-}
-
-static void close_trace(kerf_ctf_trace *trace)
-{
-	if (kerf_ctf_trace_close(trace) != 0)
-		fail_msg("%s", kerf_ctf_error());
-}
-
-static void assert_contains_in_order(const char *text, const char *const *parts)
-{
-	for (; *parts; parts++) {
-		assert_contains(text, *parts);
-		text = strstr(text, *parts) + strlen(*parts);
-	}
-}
-
-#define assert_prints(command, ...)                                                                \
-	do {                                                                                       \
-		g_autofree char *output = run(command);                                            \
-		assert_contains_in_order(output, (const char *[]){ __VA_ARGS__, NULL });           \
-	} while (0)
-
-#define assert_both_print(...)                                                                     \
-	do {                                                                                       \
-		assert_prints("babeltrace2 --clock-seconds trace", __VA_ARGS__);                   \
-		assert_prints("babeltrace --clock-seconds trace", __VA_ARGS__);                    \
-	} while (0)
 
 static const kerf_ctf_type *integer(kerf_ctf_trace *trace, unsigned bits, unsigned align)
 {
@@ -246,7 +206,7 @@ static void check_every_type(enum kerf_ctf_byte_order order)
 	close_trace(trace);
 
 	assert_both_print("0.000000005]", "all:", "cpu_id = 3", "shared = 21", "own = 22",
-			  "small = -4, 1x = 8000, hex = 0x1234, single = 1.5, double = -2.25, "
+			  "small = -4, 1x = 8000, hex = 0x1234, single = 1.5, double = -2.25, ",
 			  "event = \"héllo\", _n = 1, ",
 			  "rows = [ [0] = { n = 1, cells = [ [0] = 9 ] } ]",
 			  "grid = [ [0] = [ [0] = 1, [1] = 2, [2] = 3 ], [1] = [ [0] = 4, ",
@@ -315,10 +275,10 @@ static void properties_and_awkward_strings(void **state G_GNUC_UNUSED)
 
 	assert_both_print("2.250000000]", AWKWARD ":", "container = 18446744073709551615");
 	assert_prints("babeltrace2 trace -c sink.text.details", "Name: wall",
-		      "Description: " AWKWARD "\n", "Frequency (Hz): 1000",
+		      ("Description: " AWKWARD "\n"), "Frequency (Hz): 1000",
 		      "Precision (cycles): 10", "Offset (s): -5", "Offset (cycles): 250",
 		      "Origin is Unix epoch: No", "UUID: ab000000-0000-0000-0000-000000000001",
-		      "Log level: Warning", AWKWARD, "host: " AWKWARD "\n",
+		      "Log level: Warning", AWKWARD, ("host: " AWKWARD "\n"),
 		      "lowest: -9,223,372,036,854,775,808");
 }
 
