@@ -1,20 +1,32 @@
 cmake_minimum_required(VERSION 3.20)
-project(kerf VERSION 0.1.0 LANGUAGES C ASM
+project(kerf VERSION 0.1.0 LANGUAGES C
 	DESCRIPTION "Performance workbench for native Linux programs")
 
-if(NOT CMAKE_BUILD_TYPE)
+# As part of another project, Kerf is only libkerf-ctf and leaves that project's settings alone.
+string(COMPARE EQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" top_level)
+if(top_level AND NOT CMAKE_BUILD_TYPE)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
+option(KERF_BUILD_COMMAND "Build the kerf command as well as libkerf-ctf" ${top_level})
+option(KERF_INSTALL_LIBRARY "Install libkerf-ctf" ${top_level})
 option(KERF_BUILD_TESTS "Build the unit tests" OFF)
 option(KERF_SANITIZE "Build the command and the unit tests with ASan and UBSan" OFF)
 option(KERF_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(top_level)
+	set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 include(GNUInstallDirs)
-include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
+include(cmake/CtfLibrary.cmake)
+if(NOT KERF_BUILD_COMMAND)
+	return()
+endif()
+
+enable_language(ASM)
+include(cmake/Dependencies.cmake)
 include(cmake/Floors.cmake)
 include(cmake/Runtime.cmake)
 include(cmake/Command.cmake)

@@ -1,6 +1,7 @@
 """Kerf, installed from a clone of a git URL, works with the checkout and its build gone."""
 
 import re
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -82,6 +83,18 @@ def test_it_comes_with_its_manual_and_completion(installed_kerf, prefix):
         assert (prefix / "share" / path).read_text() == installed_kerf("completion", shell).stdout
 
 
+def test_a_program_builds_against_its_ctf_library(prefix, workdir):
+    [description] = prefix.glob("lib/**/pkgconfig/kerf-ctf.pc")
+    libraries = description.parents[1]
+    flags = run(["pkg-config", "--cflags", "--libs", "kerf-ctf"],
+                env={"PKG_CONFIG_LIBDIR": str(description.parent)}).stdout
+    run(["cc", harness.ROOT / "examples/hypervisor_log.c", *shlex.split(flags)], cwd=workdir)
+    run(["./a.out", "trace"], cwd=workdir, env={"LD_LIBRARY_PATH": str(libraries)})
+    assert len(run(["babeltrace2", workdir / "trace"]).stdout.splitlines()) == 32 * 11
+    for name in ("libkerf-ctf.so.0", "libkerf-ctf.a", "cmake/kerf/kerf-config.cmake"):
+        assert (libraries / name).is_file()
+
+
 def test_the_package_depends_on_every_library_that_it_links(installed):
     field = run(["dpkg-deb", "--field", installed / "kerf.deb", "Depends"]).stdout
     depends = {entry.split()[0] for entry in re.split(r"[,|]", field)}
@@ -100,3 +113,4 @@ def test_the_package_is_laid_out_as_debian_expects(installed):
     assert {mode for mode, *_ in entries} <= {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--",
                                               "lrwxrwxrwx"}
     assert "./usr/share/man/man1/kerf.1.gz" in listing
+    assert "ldconfig" in run(["dpkg-deb", "--info", installed / "kerf.deb", "triggers"]).stdout
