@@ -5,6 +5,7 @@ import sys
 import tempfile
 from typing import Callable, Iterator
 
+import ctf
 import sampling
 import tracing
 from measure import ROOT, Figure
@@ -16,6 +17,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "report": tracing.report_speed,
     "sampling": sampling.sampling_cost,
     "startup": tracing.start_up,
+    "ctf": ctf.writer_speed,
 }
 
 

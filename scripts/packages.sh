@@ -10,7 +10,7 @@ TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite
 	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
-BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf)
+BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2
