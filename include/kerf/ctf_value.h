@@ -124,26 +124,31 @@ static inline struct kerf_ctf_value kerf_ctf_value_(struct kerf_ctf_value value)
 
 #else
 
-#include <type_traits>
+/* Narrower types are promoted to one of these. */
+#define KERF_CTF_OVERLOAD_(type, make, wide)                                                       \
+	inline kerf_ctf_value kerf_ctf_value_(type x)                                              \
+	{                                                                                          \
+		return make(static_cast<wide>(x));                                                 \
+	}
+KERF_CTF_OVERLOAD_(int, kerf_ctf_i, int64_t)
+KERF_CTF_OVERLOAD_(long, kerf_ctf_i, int64_t)
+KERF_CTF_OVERLOAD_(long long, kerf_ctf_i, int64_t)
+KERF_CTF_OVERLOAD_(unsigned, kerf_ctf_u, uint64_t)
+KERF_CTF_OVERLOAD_(unsigned long, kerf_ctf_u, uint64_t)
+KERF_CTF_OVERLOAD_(unsigned long long, kerf_ctf_u, uint64_t)
+KERF_CTF_OVERLOAD_(double, kerf_ctf_f, double)
+KERF_CTF_OVERLOAD_(long double, kerf_ctf_f, double)
+KERF_CTF_OVERLOAD_(const char *, kerf_ctf_s, const char *)
 
-template <typename T, typename std::enable_if<std::is_arithmetic<T>::value, int>::type = 0>
+template <bool> struct kerf_ctf_if_;
+template <> struct kerf_ctf_if_<true> {
+	typedef void type;
+};
+
+template <typename T, typename = typename kerf_ctf_if_<__is_enum(T)>::type>
 inline kerf_ctf_value kerf_ctf_value_(T x)
 {
-	if (std::is_floating_point<T>::value)
-		return kerf_ctf_f(static_cast<double>(x));
-	return std::is_signed<T>::value ? kerf_ctf_i(static_cast<int64_t>(x))
-					: kerf_ctf_u(static_cast<uint64_t>(x));
-}
-
-template <typename T, typename std::enable_if<std::is_enum<T>::value, int>::type = 0>
-inline kerf_ctf_value kerf_ctf_value_(T x)
-{
-	return kerf_ctf_value_(static_cast<typename std::underlying_type<T>::type>(x));
-}
-
-inline kerf_ctf_value kerf_ctf_value_(const char *x)
-{
-	return kerf_ctf_s(x);
+	return kerf_ctf_value_(static_cast<__underlying_type(T)>(x));
 }
 
 /* Takes std::string without making every user include it. */
