@@ -39,6 +39,7 @@ add_custom_command(OUTPUT man1/kerf.1
 add_custom_target(manual ALL DEPENDS man1/kerf.1)
 
 install(TARGETS kerf)
+install(FILES include/kerf/probe.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/kerf)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
 install(FILES src/cli/shell/kerf.bash RENAME kerf
 	DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

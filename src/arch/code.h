@@ -65,3 +65,14 @@ typedef struct {
 
 /* Chooses what to move out of the @whole. Returns NULL, or why nothing can be moved safely. */
 const char *kerf_arch_displace(const KerfFunctionCode *whole, KerfDisplacement *displacement);
+
+/* Where a probe keeps its value. */
+typedef struct {
+	bool is_constant;
+	int32_t number; /* the constant, or the port's number for a register */
+} KerfOperand;
+
+/* Whether @code starts with the NOP of <kerf/probe.h>. */
+bool kerf_arch_is_probe(KerfCode code);
+/* Reads an operand as the assembler wrote it, in either syntax. */
+bool kerf_arch_parse_operand(const char *text, KerfOperand *operand);

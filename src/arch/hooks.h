@@ -8,6 +8,11 @@
 void kerf_arch_enter(void);
 void kerf_arch_enter_general(void);
 void kerf_arch_notify(void);
+void kerf_arch_probe(void);
+void kerf_arch_probe_value(void);
+
+/* Writes a probe's record, so that this can be timed. */
+void kerf_arch_try_probe(void);
 
 void kerf_arch_sigreturn(void);
 
@@ -21,6 +26,7 @@ extern __thread struct kerf_wire_writer *kerf_rt_writer __attribute__((tls_model
 const void *kerf_rt_on_enter(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
 			     const uint64_t *sp);
 void kerf_rt_on_exit(const void *unused, struct kerf_arch_entry *entry, const uint64_t *sp);
+void kerf_rt_on_probe(const void *unused, struct kerf_arch_entry *entry, const uint64_t *sp);
 void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
 		       uint64_t *sp);
 

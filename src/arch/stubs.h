@@ -8,7 +8,18 @@
 
 typedef struct KerfStubs KerfStubs;
 
-KerfStubs *kerf_stubs_new(void);
+typedef struct {
+	uint64_t address;
+	uint32_t tag;
+	KerfOperand value; /* if @tag has KERF_TAG_ARGUMENT */
+	bool is_fenced;    /* its time must not be read before earlier loads are done */
+} KerfProbeStub;
+
+/*
+ * @probes are KerfProbeStub by address, and must outlive the result. Each gets a stub of its own,
+ * or a place in that of a function whose patch displaces it.
+ */
+KerfStubs *kerf_stubs_new(const GArray *probes);
 void kerf_stubs_free(KerfStubs *stubs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfStubs, kerf_stubs_free)
 
@@ -23,4 +34,4 @@ void kerf_stubs_resume(KerfStubs *stubs, const KerfDisplacement *displacement);
 void kerf_stubs_replace(KerfStubs *stubs, enum kerf_wire_service service);
 
 /* A struct kerf_wire_plan and all that follows it, or NULL if there is no stub. */
-GBytes *kerf_stubs_finish(const KerfStubs *stubs);
+GBytes *kerf_stubs_finish(KerfStubs *stubs);

@@ -99,3 +99,8 @@ bool kerf_file_append(int fd, uint64_t *size, const void *data, size_t length)
 	*size += length;
 	return true;
 }
+
+const char *kerf_path_complete(const char *base_name, const char *path)
+{
+	return !base_name || (path && g_str_has_suffix(path, base_name)) ? path : base_name;
+}

@@ -21,3 +21,6 @@ const char *kerf_file_skip_bom(const char *text);
  * back to what it was, and errno is set.
  */
 bool kerf_file_append(int fd, uint64_t *size, const void *data, size_t length);
+
+/* @path if it ends in @base_name, or that is NULL; or else @base_name. Either may be NULL. */
+const char *kerf_path_complete(const char *base_name, const char *path);

@@ -206,6 +206,7 @@ void kerf_binary_free(KerfBinary *binary)
 	g_free(binary->names);
 	g_clear_pointer(&binary->functions, g_array_unref);
 	g_clear_pointer(&binary->symbols, g_array_unref);
+	g_clear_pointer(&binary->probes, g_array_unref);
 	g_clear_pointer(&binary->fdes, g_array_unref);
 	g_array_unref(binary->segments);
 	g_string_chunk_free(binary->strings);

@@ -43,6 +43,8 @@ struct KerfBinary {
 	GArray *functions;  /* KerfFunction */
 	const char **names; /* one per function, or NULL until asked for */
 
+	GArray *probes; /* KerfProbe */
+
 	bool dwarf_searched;
 	KerfDwarf *dwarf;
 };

@@ -1,6 +1,7 @@
 /* Sites: the one way in which every flag names code. docs/sites.md lists the forms. */
 #pragma once
 
+#include "binary/probes.h"
 #include "binary/source.h"
 
 typedef struct KerfSite KerfSite;
@@ -11,6 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSite, kerf_site_free)
 
 const char *kerf_site_get_text(const KerfSite *site);
 bool kerf_site_names_module(const KerfSite *site);
+bool kerf_site_names_probe(const KerfSite *site);
+/* "probe" or "function". */
+const char *kerf_site_describe_kind(const KerfSite *site);
 bool kerf_site_has_argument(const KerfSite *site);
 /* Whether it has wildcards. An exact name such as operator* still wins where one exists. */
 bool kerf_site_is_glob(const KerfSite *site);
@@ -21,6 +25,8 @@ bool kerf_site_is_glob(const KerfSite *site);
  * program loaded the module, or NULL; it counts as one of the module's names.
  */
 GPtrArray *kerf_site_match(const KerfSite *site, KerfBinary *binary, const char *loaded_as);
+
+bool kerf_site_matches_probe(const KerfSite *site, const KerfProbe *probe);
 
 /* Whether @site names a function that Kerf printed as @name, in @module (which may be NULL). */
 bool kerf_site_matches_name(const KerfSite *site, const char *name, const char *module);

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/debug_files.h"
 #include "cli/result.h"
-#include "target/listing.h"
+#include "target/plan/listing.h"
 
 static int run(const KerfArguments *arguments, GError **error)
 {

@@ -22,10 +22,10 @@ static const char *const on_full_names[] = {
 
 static struct {
 	KerfRecordOptions record;
-	const char **sites;
+	const char **sites, **probes, **transactions;
 	int64_t hz;
 	int on_full;
-	bool has_buffer_size, has_duration, is_quiet;
+	bool has_on_full, has_buffer_size, has_duration, is_quiet;
 } chosen = { .record.output = KERF_DEFAULT_RECORDING };
 
 static const KerfOption sources[] = {
@@ -35,6 +35,12 @@ static const KerfOption sources[] = {
 	  "Record every call of the functions that SITE names; SITE@argN keeps "
 	  "that argument as the call's size",
 	  KERF_STRINGS(&chosen.sites) },
+	{ "probes", "GLOB", "Switch on the probes and transactions of <kerf/probe.h>",
+	  KERF_STRINGS(&chosen.probes), .implied = "*" },
+	{ "txn", "SITE[..SITE]",
+	  "Make a transaction of each call, or from the first site's entry to the second's return. "
+	  "@argN on one site is the category; on both, the key that pairs them across threads",
+	  KERF_STRINGS(&chosen.transactions) },
 	{ NULL },
 };
 
@@ -47,8 +53,10 @@ static const KerfOption controls[] = {
 	  KERF_DURATION(&chosen.record.delay_ns) },
 	{ "duration", "T", "Stop measuring after T; the program runs on",
 	  KERF_DURATION(&chosen.record.duration_ns), .given = &chosen.has_duration },
-	{ "on-full", NULL, "What a thread does when its buffer is full (default: wait)",
-	  KERF_CHOICE(&chosen.on_full, on_full_names) },
+	{ "on-full", NULL,
+	  "What a thread does when its buffer is full (default: drop with --txn or --probes, "
+	  "else wait)",
+	  KERF_CHOICE(&chosen.on_full, on_full_names), .given = &chosen.has_on_full },
 	{ "buffer-size", "BYTES", "Each thread's buffer (default: 4M to wait, 32M to drop)",
 	  KERF_BYTES(&chosen.record.buffer_bytes), .given = &chosen.has_buffer_size },
 	{ "no-wait", NULL, "Finish when the program ends, even if processes that it started run on",
@@ -63,6 +71,26 @@ static const KerfOptionGroup control_group = { "Recording", controls };
 static void warn(const char *text)
 {
 	kerf_print_warning("%s", text);
+}
+
+/* Those of --trace and those of --probes, which may also be a list. NULL if there are none. */
+static GStrv list_sites(void)
+{
+	g_autoptr(GStrvBuilder) sites = g_strv_builder_new();
+
+	if (chosen.sites)
+		g_strv_builder_addv(sites, chosen.sites);
+	for (const char **list = chosen.probes; list && *list; list++) {
+		g_auto(GStrv) globs = g_strsplit(**list ? *list : "*", ",", -1);
+
+		for (char **glob = globs; *glob; glob++) {
+			g_autofree char *site = g_strconcat(
+				g_str_has_prefix(*glob, "probe:") ? "" : "probe:", *glob, NULL);
+
+			g_strv_builder_add(sites, site);
+		}
+	}
+	return chosen.sites || chosen.probes ? g_strv_builder_end(sites) : NULL;
 }
 
 static bool complete_options(const KerfArguments *arguments, GError **error)
@@ -86,9 +114,10 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 				   kerf_format_bytes(KERF_RING_MIN_BYTES).text);
 	}
 	record->command = arguments->program;
-	record->sites = chosen.sites;
-	record->sample_hz = chosen.hz || chosen.sites ? chosen.hz : DEFAULT_HZ;
-	record->drop_when_full = chosen.on_full == ON_FULL_DROP;
+	record->transactions = chosen.transactions;
+	record->sample_hz = chosen.hz || kerf_record_has_hooks(record) ? chosen.hz : DEFAULT_HZ;
+	record->drop_when_full = chosen.has_on_full ? chosen.on_full == ON_FULL_DROP
+						    : kerf_record_is_for_latency(record);
 	record->debug_dirs = kerf_debug_files_get_directories();
 	record->warn = warn;
 	return kerf_result_check_options(blank, error);
@@ -112,8 +141,10 @@ static bool summarize(GError **error)
 static int run(const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(GError) unshown = NULL;
+	g_auto(GStrv) sites = list_sites();
 	int exit_status;
 
+	chosen.record.sites = (const char *const *)sites;
 	if (!complete_options(arguments, error) ||
 	    !kerf_record(&chosen.record, &exit_status, error))
 		return KERF_EXIT_WRAPPER_ERROR;

@@ -7,6 +7,7 @@
 #define READING_TRIES 5
 #define MIN_CALIBRATION_NS 20000
 #define MAX_PAIRS 256
+#define STEP_READINGS 1024
 
 uint64_t kerf_clock_now(const KerfClock *clock)
 {
@@ -40,9 +41,8 @@ void kerf_clock_init(KerfClock *clock)
 	clock->first = read_pair(clock);
 }
 
-void kerf_clock_calibrate(KerfClock *clock, KerfManifest *manifest)
+void kerf_clock_refresh(KerfClock *clock)
 {
-	GArray *pairs = manifest->clock_pairs;
 	uint64_t elapsed_ns;
 
 	do {
@@ -51,6 +51,13 @@ void kerf_clock_calibrate(KerfClock *clock, KerfManifest *manifest)
 	} while (elapsed_ns < MIN_CALIBRATION_NS);
 	clock->hz = (unsigned __int128)(clock->latest.time - clock->first.time) *
 		    KERF_NS_PER_SECOND / elapsed_ns;
+}
+
+void kerf_clock_calibrate(KerfClock *clock, KerfManifest *manifest)
+{
+	GArray *pairs = manifest->clock_pairs;
+
+	kerf_clock_refresh(clock);
 	manifest->clock_hz = clock->hz;
 	if (pairs->len == MAX_PAIRS)
 		for (guint i = 1; i < pairs->len; i++)
@@ -64,4 +71,33 @@ uint64_t kerf_clock_from_monotonic(const KerfClock *clock, uint64_t ns)
 
 	return clock->latest.time +
 	       (int64_t)((__int128)since * (int64_t)clock->hz / (int64_t)KERF_NS_PER_SECOND);
+}
+
+static int compare_readings(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* Times pauses of every length: the widest hole among the results is one step. */
+uint64_t kerf_clock_measure_step(const KerfClock *clock)
+{
+	uint64_t pauses[STEP_READINGS], step = 1;
+
+	for (unsigned i = 0; i < STEP_READINGS; i++) {
+		uint64_t start = kerf_clock_now(clock);
+
+		for (unsigned turn = 0; turn < i / 2; turn++)
+			__asm__ volatile("");
+		pauses[i] = kerf_clock_now(clock) - start;
+	}
+	qsort(pauses, STEP_READINGS, sizeof(*pauses), compare_readings);
+	for (unsigned i = STEP_READINGS / 4; i < STEP_READINGS / 2; i++)
+		step = MAX(step, pauses[i + 1] - pauses[i]);
+	return step;
+}
+
+uint64_t kerf_clock_to_picoseconds(const KerfClock *clock, uint64_t ticks)
+{
+	return (unsigned __int128)ticks * 1000 * KERF_NS_PER_SECOND / clock->hz;
 }

@@ -15,10 +15,16 @@ typedef struct {
 void kerf_clock_init(KerfClock *clock);
 uint64_t kerf_clock_now(const KerfClock *clock);
 
-/* Takes a new pair of readings, which refines the rate, and enters both in @manifest. */
+/* Takes a new pair of readings, which refines the rate. */
+void kerf_clock_refresh(KerfClock *clock);
+/* The same, and enters both in @manifest. */
 void kerf_clock_calibrate(KerfClock *clock, KerfManifest *manifest);
 
 uint64_t kerf_clock_from_monotonic(const KerfClock *clock, uint64_t ns);
+
+/* By how many ticks the clock advances at once. */
+uint64_t kerf_clock_measure_step(const KerfClock *clock);
+uint64_t kerf_clock_to_picoseconds(const KerfClock *clock, uint64_t ticks);
 
 static inline bool kerf_clock_is_open(const KerfClock *clock, uint64_t time)
 {

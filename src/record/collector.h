@@ -13,7 +13,8 @@ typedef struct {
 	KerfClock clock;
 	KerfModules *modules;
 	KerfPlanner *planner;
-	KerfLink *link; /* NULL if the program runs without the runtime */
+	const KerfHooks *hooks; /* the planner's */
+	KerfLink *link;         /* NULL if the program runs without the runtime */
 	KerfNamer *namer;
 	KerfThreads *threads;
 	bool perf_times_threads; /* its records give their names and CPU times */

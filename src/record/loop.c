@@ -46,8 +46,14 @@ void kerf_run_checkpoint(KerfRun *run, bool is_last)
 	kerf_clock_calibrate(&run->collector.clock, writer->manifest);
 	flush(run, is_last);
 	writer->manifest->lost_events = kerf_streams_count_lost(writer->streams);
-	if (run->rings)
+	if (run->rings) {
 		writer->manifest->lost_events += kerf_rings_count_unplaced(run->rings);
+		writer->manifest->probe_cost_ps =
+			kerf_clock_to_picoseconds(
+				&run->collector.clock,
+				(uint32_t)run->collector.link->session->shared->probe_cycles) /
+			KERF_TIMED_PROBES;
+	}
 	error = run->write_error ? NULL : &run->write_error;
 	if (is_last)
 		kerf_writer_finish(writer, error);
@@ -127,16 +133,20 @@ static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
 /* Returns how long there is nothing more to do. */
 static uint64_t collect(KerfRun *run)
 {
-	uint64_t sleep_ns = run->options->sites ? TRACING_SLEEP_NS : SAMPLING_SLEEP_NS;
+	uint64_t sleep_ns =
+		kerf_record_has_hooks(run->options) ? TRACING_SLEEP_NS : SAMPLING_SLEEP_NS;
 	KerfRingsLoad load = KERF_RINGS_IDLE;
 
 	if (run->rings) {
 		kerf_link_serve(run->collector.link);
+		if (!kerf_rings_learn_hooks(run->rings, &run->write_error))
+			return 0;
 		load = kerf_rings_drain(run->rings);
 	}
 	if ((run->samples && kerf_samples_drain(run->samples)) || load == KERF_RINGS_BEHIND)
 		return 0;
-	return load == KERF_RINGS_ACTIVE && run->options->sites ? ACTIVE_SLEEP_NS : sleep_ns;
+	return load == KERF_RINGS_ACTIVE && kerf_record_has_hooks(run->options) ? ACTIVE_SLEEP_NS
+										: sleep_ns;
 }
 
 static Schedule start(KerfRun *run)

@@ -18,7 +18,7 @@ struct KerfNamer {
 	KerfSymbolLog *log;
 	GHashTable *modules;  /* Names, by KerfModule */
 	GHashTable *specials; /* location ids, by name */
-	uint32_t hook_count;
+	uint32_t hook_count, probe_count;
 };
 
 static void names_free(gpointer data)
@@ -134,21 +134,60 @@ uint32_t kerf_namer_locate_special(KerfNamer *namer, const char *name)
 	return id;
 }
 
-uint32_t kerf_namer_add_hook(KerfNamer *namer, const KerfHook *hook)
+static void add_marks(KerfNamer *namer, const KerfHook *hook, uint32_t hook_id, uint32_t probe_id)
 {
-	uint64_t address = hook->function->address;
-	uint32_t location;
+	for (guint i = 0; hook->marks && i < hook->marks->len; i++) {
+		KerfStoredMark mark = g_array_index(hook->marks, KerfStoredMark, i);
 
-	if (namer->hook_count == KERF_MAX_HOOKS)
-		return 0;
+		mark.hook = hook_id;
+		mark.probe = probe_id;
+		kerf_symbol_log_add_mark(namer->log, &mark);
+	}
+}
+
+static uint32_t locate_hook(KerfNamer *namer, const KerfHook *hook)
+{
+	Names *names = get_names(namer, hook->module);
+	const KerfProbe *scope = hook->probe;
+
+	if (scope)
+		return kerf_symbol_log_add_location(
+			namer->log,
+			kerf_symbol_log_intern_function(namer->log, names->id, scope->name,
+							scope->file, scope->line),
+			scope->address);
 	/* An indirect function goes by its own name, which the debug information would replace. */
 	if (hook->named != hook->function)
-		location = add_location(get_names(namer, hook->module), hook->name, address);
-	else
-		location = kerf_namer_locate(namer, hook->module, address);
+		return add_location(names, hook->name, hook->function->address);
+	return kerf_namer_locate(namer, hook->module, hook->function->address);
+}
+
+uint32_t kerf_namer_add_hook(KerfNamer *namer, const KerfHook *hook)
+{
+	if (namer->hook_count == KERF_MAX_HOOKS)
+		return 0;
 	namer->hook_count = kerf_symbol_log_add_hook(
-		namer->log, (KerfStoredHook){ location, hook->argument_is_signed });
+		namer->log, (KerfStoredHook){ locate_hook(namer, hook), hook->argument_is_signed });
+	add_marks(namer, hook, namer->hook_count, 0);
 	return namer->hook_count;
+}
+
+uint32_t kerf_namer_add_probe(KerfNamer *namer, const KerfHook *hook, uint32_t scope_hook)
+{
+	const KerfProbe *probe = hook->probe;
+	KerfStoredProbe stored = { .kind = probe->kind,
+				   .hook = scope_hook,
+				   .file = probe->file,
+				   .line = probe->line,
+				   .name = probe->name };
+
+	if (namer->probe_count == KERF_MAX_PROBES)
+		return 0;
+	stored.location = kerf_namer_locate(namer, hook->module, probe->address);
+	namer->probe_count = kerf_symbol_log_add_probe(namer->log, &stored);
+	if (!scope_hook)
+		add_marks(namer, hook, 0, namer->probe_count);
+	return namer->probe_count;
 }
 
 static void add_frames(size_t index, const KerfSourceFrame *frames, size_t count, void *data)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "recording/symbol_log.h"
-#include "target/planner.h"
+#include "target/plan/planner.h"
 
 typedef struct KerfNamer KerfNamer;
 
@@ -17,8 +17,9 @@ uint32_t kerf_namer_locate(KerfNamer *namer, KerfModule *module, uint64_t addres
 /* The location of one of the KERF_FRAME names. */
 uint32_t kerf_namer_locate_special(KerfNamer *namer, const char *name);
 
-/* Each call makes a new id. 0 once there are no more. */
+/* Each call makes a new id. 0 once there are no more. A scope is both a hook and a probe. */
 uint32_t kerf_namer_add_hook(KerfNamer *namer, const KerfHook *hook);
+uint32_t kerf_namer_add_probe(KerfNamer *namer, const KerfHook *hook, uint32_t scope_hook);
 
 /* Adds source lines to all locations. Returns false if @should_stop cut that short. */
 bool kerf_namer_add_sources(KerfNamer *namer, bool (*should_stop)(void *data), void *data);

@@ -13,15 +13,11 @@ typedef struct {
 	uint64_t left;
 } ParkedCall;
 
-KerfPairings *kerf_pairings_new(const KerfPlanner *planner, KerfNamer *namer)
+KerfPairings *kerf_pairings_new(KerfIds *ids)
 {
-	KerfPairings *pairings = g_new0(KerfPairings, 1);
+	KerfPairings *pairings = g_new(KerfPairings, 1);
 
-	pairings->planner = planner;
-	pairings->namer = namer;
-	pairings->plain_ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-	pairings->ids = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-	pairings->by_id = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+	pairings->ids = ids;
 	pairings->parked = kerf_hash_table_new((GDestroyNotify)g_array_unref);
 	return pairings;
 }
@@ -30,48 +26,9 @@ void kerf_pairings_free(KerfPairings *pairings)
 {
 	if (!pairings)
 		return;
-	g_array_unref(pairings->plain_ids);
-	g_array_unref(pairings->ids);
-	g_array_unref(pairings->by_id);
+	kerf_ids_free(pairings->ids);
 	g_hash_table_unref(pairings->parked);
 	g_free(pairings);
-}
-
-static const KerfHook *get_hook(const KerfPairings *pairings, uint32_t number)
-{
-	const GArray *hooks = kerf_planner_get_hooks(pairings->planner);
-
-	return number < hooks->len ? &g_array_index(hooks, KerfHook, number) : NULL;
-}
-
-/* Only functions that are called get into the recording. */
-static uint32_t get_stored_id(KerfPairings *pairings, uint32_t number)
-{
-	const KerfHook *hook = get_hook(pairings, number);
-	uint32_t *id;
-
-	if (!hook)
-		return 0;
-	if (number >= pairings->ids->len) {
-		g_array_set_size(pairings->ids, number + 1);
-		g_array_set_size(pairings->plain_ids, number + 1);
-	}
-	id = &g_array_index(pairings->ids, uint32_t, number);
-	if (!*id && (*id = kerf_namer_add_hook(pairings->namer, hook))) {
-		g_array_append_val(pairings->by_id, number);
-		if (!(hook->function->flags & KERF_FUNCTION_PART))
-			g_array_index(pairings->plain_ids, uint32_t, number) = *id;
-	}
-	return *id;
-}
-
-void kerf_pairings_store_named(KerfPairings *pairings)
-{
-	const KerfHook *hook;
-
-	for (uint32_t number = 0; (hook = get_hook(pairings, number)); number++)
-		if (hook->was_named_exactly)
-			get_stored_id(pairings, number);
 }
 
 void kerf_pairing_init(KerfPairing *pairing, KerfPairings *shared, KerfStreams *streams,
@@ -101,15 +58,15 @@ static void return_from_top(KerfPairing *pairing, uint64_t time)
 		kerf_track_add_call(&pairing->track, KERF_EVENT_EXIT, time, hook);
 }
 
-/* Leaves the innermost call, and those that it was a tail call of. */
+/* Leaves the innermost call, and those that it was a tail call of. A scope's place is odd. */
 static void leave_top(KerfPairing *pairing, uint64_t time, KerfLeaveReason reason)
 {
 	GHashTable *parked = pairing->shared->parked;
 	GArray *chain = g_array_new(FALSE, FALSE, sizeof(ParkedCall));
 	uint32_t sp = pairing->top->sp;
 
-	for (; top_is_at(pairing, sp); pairing->top--) {
-		ParkedCall call = { *pairing->top, time };
+	for (bool goes_on = true; goes_on; goes_on = top_is_at(pairing, sp) && sp % 2 == 0) {
+		ParkedCall call = { *pairing->top--, time };
 
 		if (!call.call.hook)
 			continue;
@@ -117,7 +74,7 @@ static void leave_top(KerfPairing *pairing, uint64_t time, KerfLeaveReason reaso
 			kerf_pack_pair(call.call.hook, reason);
 		g_array_append_val(chain, call);
 	}
-	if (reason == KERF_LEAVE_ENDED) {
+	if (reason == KERF_LEAVE_ENDED || sp % 2) {
 		g_array_unref(chain);
 		return;
 	}
@@ -178,16 +135,20 @@ static void prepare_tail_call(KerfPairing *pairing, uint32_t sp, uint64_t time)
 		return_from_top(pairing, time);
 }
 
+static bool is_part(const KerfHook *hook)
+{
+	return hook->function && hook->function->flags & KERF_FUNCTION_PART;
+}
+
 /* gcc splits f into f and f.part.0, and other callers may call either. f calling it is no call. */
 static bool continues_top(const KerfPairing *pairing, const KerfHook *hook)
 {
-	const KerfPairings *shared = pairing->shared;
 	const KerfHook *caller;
 
-	if (!(hook->function->flags & KERF_FUNCTION_PART) || !pairing->top->hook)
+	if (!is_part(hook) || !pairing->top->hook)
 		return false;
-	caller = get_hook(shared, g_array_index(shared->by_id, uint32_t, pairing->top->hook));
-	return caller->name == hook->name && !(caller->function->flags & KERF_FUNCTION_PART);
+	caller = kerf_ids_get_stored(pairing->shared->ids, pairing->top->hook);
+	return caller->name == hook->name && !is_part(caller);
 }
 
 static void store_entry(KerfTrack *track, uint32_t id, uint32_t tag, uint64_t time,
@@ -212,7 +173,8 @@ static void store_entry(KerfTrack *track, uint32_t id, uint32_t tag, uint64_t ti
 bool kerf_pairing_enter(KerfPairing *pairing, uint32_t tag, uint32_t sp, uint64_t time,
 			uint64_t argument)
 {
-	uint32_t number = tag & KERF_TAG_NUMBER, id = get_stored_id(pairing->shared, number);
+	uint32_t number = tag & KERF_TAG_NUMBER,
+		 id = kerf_ids_get_call(pairing->shared->ids, number);
 	bool is_tail_call = tag & KERF_TAG_TAIL_CALL;
 
 	if (!id)
@@ -220,7 +182,7 @@ bool kerf_pairing_enter(KerfPairing *pairing, uint32_t tag, uint32_t sp, uint64_
 	while (has_open_call(pairing) && sp - pairing->top->sp < KERF_OTHER_STACK_BYTES &&
 	       !(is_tail_call && pairing->top->sp == sp))
 		skip_top(pairing);
-	if (continues_top(pairing, get_hook(pairing->shared, number)))
+	if (continues_top(pairing, kerf_hooks_get(pairing->shared->ids->hooks, number)))
 		id = 0;
 	if (is_tail_call && id)
 		prepare_tail_call(pairing, sp, time);
@@ -250,8 +212,66 @@ void kerf_pairing_exit(KerfPairing *pairing, uint32_t sp, uint64_t time)
 		return_from_top(pairing, time);
 }
 
+/* NULL for a call of a function. */
+static const KerfProbe *get_scope(const KerfPairing *pairing, const KerfOpenCall *call)
+{
+	return call->hook ? kerf_ids_get_stored(pairing->shared->ids, call->hook)->probe : NULL;
+}
+
+/*
+ * A scope has no return address, and the stack pointer may rise within it. So it gets an odd place
+ * just inside the call around it, or else far above anything that it may call.
+ */
+bool kerf_pairing_enter_scope(KerfPairing *pairing, uint32_t number, uint32_t sp, uint64_t time)
+{
+	uint32_t id = kerf_ids_get_call(pairing->shared->ids, number);
+	bool has_room = make_room(pairing);
+
+	if (!id)
+		return false;
+	sp = has_open_call(pairing) ? pairing->top->sp - 1 : sp + KERF_OTHER_STACK_BYTES / 2;
+	store_entry(&pairing->track, id, has_room ? 0 : KERF_TAG_NO_EXIT, time, 0);
+	if (has_room)
+		*++pairing->top = (KerfOpenCall){ sp | 1, id, time };
+	return true;
+}
+
+void kerf_pairing_exit_scope(KerfPairing *pairing, uint64_t token, uint64_t time)
+{
+	const KerfOpenCall *call = pairing->top;
+
+	for (; call > pairing->calls; call--) {
+		const KerfProbe *scope = get_scope(pairing, call);
+
+		if (scope && kerf_probe_scope_token(scope->line, strlen(scope->name)) == token)
+			break;
+	}
+	if (call == pairing->calls) {
+		kerf_track_add_call(&pairing->track, KERF_EVENT_EXIT, time, 0);
+		return;
+	}
+	while (pairing->top > call)
+		skip_top(pairing);
+	return_from_top(pairing, time);
+}
+
+bool kerf_pairing_add_probe(KerfPairing *pairing, uint32_t number, uint64_t time, uint64_t value)
+{
+	const GArray *classes = pairing->shared->ids->probes;
+	uint32_t class = number < classes->len ? g_array_index(classes, uint32_t, number) : 0;
+
+	if (class % 2)
+		*kerf_track_add_event(&pairing->track, class, time, 1) = value;
+	else if (class)
+		kerf_track_add_event(&pairing->track, class, time, 0);
+	return class;
+}
+
 void kerf_pairing_unwind(KerfPairing *pairing, uint64_t time)
 {
+	/* C's scopes do not notice exceptions. */
+	while (has_open_call(pairing) && get_scope(pairing, pairing->top))
+		leave_top(pairing, time, KERF_LEAVE_UNWOUND);
 	if (has_open_call(pairing))
 		leave_top(pairing, time, KERF_LEAVE_UNWOUND);
 	else
@@ -270,8 +290,9 @@ size_t kerf_pairing_take_plain(KerfPairing *pairing, struct kerf_wire_slot *slot
 			       uint64_t time_limit)
 {
 	KerfTrack *track = &pairing->track;
-	const uint32_t *ids = (const uint32_t *)pairing->shared->plain_ids->data;
-	const uint32_t id_count = pairing->shared->plain_ids->len;
+	const uint32_t *ids = (const uint32_t *)pairing->shared->ids->plain_calls->data;
+	const uint32_t *classes = (const uint32_t *)pairing->shared->ids->probes->data;
+	const uint32_t id_count = pairing->shared->ids->plain_calls->len;
 	KerfOpenCall *top = pairing->top, *const last = pairing->last;
 	uint64_t *const words = track->next, previous = track->last_time;
 	size_t taken;
@@ -290,8 +311,13 @@ size_t kerf_pairing_take_plain(KerfPairing *pairing, struct kerf_wire_slot *slot
 			if (top->sp != sp || !top->hook || top[-1].sp == sp)
 				break;
 			words[taken] = kerf_pack_call(KERF_EVENT_EXIT, time, top--->hook);
+		} else if (number >= id_count) {
+			number = tag - KERF_TAG_PROBE;
+			if (number >= id_count || !classes[number] || classes[number] % 2)
+				break;
+			words[taken] = kerf_pack_event(classes[number], time);
 		} else {
-			if (number >= id_count || !ids[number] || top == last ||
+			if (!ids[number] || top == last ||
 			    (sp - top->sp < KERF_OTHER_STACK_BYTES && top != pairing->calls))
 				break;
 			*++top = (KerfOpenCall){ sp, ids[number], time };

@@ -21,7 +21,8 @@
 typedef struct {
 	char *program;
 	char *runtime;      /* NULL if the run needs none */
-	char *perf_refusal; /* set if timers stand in for perf_event */
+	char *perf_refusal; /* set if it is wanted and refused */
+	bool uses_perf, uses_timers;
 } Preflight;
 
 static void preflight_clear(Preflight *preflight)
@@ -32,6 +33,17 @@ static void preflight_clear(Preflight *preflight)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Preflight, preflight_clear)
+
+bool kerf_record_is_for_latency(const KerfRecordOptions *options)
+{
+	for (const char *const *text = options->sites; text && *text; text++) {
+		g_autoptr(KerfSite) site = kerf_site_parse(*text, NULL);
+
+		if (site && kerf_site_names_probe(site))
+			return true;
+	}
+	return options->transactions;
+}
 
 static bool check_program(const KerfRecordOptions *options, const Preflight *preflight,
 			  GError **error)
@@ -44,12 +56,12 @@ static bool check_program(const KerfRecordOptions *options, const Preflight *pre
 				 "cannot record %s" KERF_CAUSE "it is %s" KERF_FIX
 				 "record a plain copy of it, or run Kerf as its owner",
 				 name, what);
-	if (kind != KERF_PROGRAM_ORDINARY && options->sites)
+	if (kind != KERF_PROGRAM_ORDINARY && kerf_record_has_hooks(options))
 		return kerf_fail(error,
 				 "cannot trace %s" KERF_CAUSE "it is %s" KERF_FIX
 				 "link it dynamically against glibc, or use --sample",
 				 name, what);
-	if (kind != KERF_PROGRAM_ORDINARY && preflight->perf_refusal)
+	if (kind != KERF_PROGRAM_ORDINARY && preflight->uses_timers)
 		return kerf_fail(error,
 				 "cannot sample %s" KERF_CAUSE
 				 "it is %s, and perf_event is refused: %s" KERF_FIX
@@ -63,11 +75,14 @@ static bool run_preflight(const KerfRecordOptions *options, Preflight *preflight
 	preflight->program = kerf_program_find(options->command[0], error);
 	if (!preflight->program)
 		return false;
-	if (options->sample_hz)
+	if (options->sample_hz || kerf_record_is_for_latency(options)) {
 		preflight->perf_refusal = kerf_perf_probe();
+		preflight->uses_perf = !preflight->perf_refusal;
+		preflight->uses_timers = preflight->perf_refusal && options->sample_hz;
+	}
 	if (!check_program(options, preflight, error))
 		return false;
-	if (!options->sites && !preflight->perf_refusal)
+	if (!kerf_record_has_hooks(options) && !preflight->uses_timers)
 		return true;
 	preflight->runtime = kerf_install_find_runtime(error);
 	return preflight->runtime != NULL;
@@ -102,6 +117,8 @@ static void describe_run(KerfRun *run, const Preflight *preflight)
 		g_ptr_array_add(manifest->command, g_strdup(*word));
 	for (const char *const *site = options->sites; site && *site; site++)
 		g_ptr_array_add(manifest->sites, g_strdup(*site));
+	for (const char *const *text = options->transactions; text && *text; text++)
+		g_ptr_array_add(manifest->sites, g_strdup(*text));
 	manifest->machine = kerf_machine_describe();
 	manifest->clock = g_strdup(collector->clock.is_tsc ? "tsc" : "monotonic");
 	manifest->start_time = kerf_clock_now(&collector->clock);
@@ -109,6 +126,12 @@ static void describe_run(KerfRun *run, const Preflight *preflight)
 	manifest->delay_ns = options->delay_ns;
 	if (options->sample_hz)
 		describe_sampling(run, preflight);
+	if (kerf_record_is_for_latency(options)) {
+		kerf_clock_refresh(&collector->clock);
+		manifest->has_stalls = preflight->uses_perf;
+		manifest->clock_step_ps = kerf_clock_to_picoseconds(
+			&collector->clock, kerf_clock_measure_step(&collector->clock));
+	}
 	if (stat(preflight->program, &status) == 0 && status.st_mode & S_ISUID)
 		kerf_notes_add(
 			&collector->notes,
@@ -136,7 +159,7 @@ static uint64_t choose_ring_bytes(const KerfRecordOptions *options)
 {
 	if (options->buffer_bytes)
 		return options->buffer_bytes;
-	if (!options->sites)
+	if (!kerf_record_has_hooks(options))
 		return SAMPLING_RING_BYTES;
 	return options->drop_when_full ? DROPPING_RING_BYTES : WAITING_RING_BYTES;
 }
@@ -147,9 +170,9 @@ static bool link_runtime(KerfRun *run, const Preflight *preflight, GError **erro
 	KerfCollector *collector = &run->collector;
 	struct kerf_wire_settings settings = {
 		.wait_when_full = !options->drop_when_full,
-		.announce_thunks = collector->perf_times_threads,
+		.announce_thunks = preflight->uses_perf && options->sample_hz,
 		.sample_period_ns =
-			preflight->perf_refusal ? collector->writer->manifest->sample_period_ns : 0,
+			preflight->uses_timers ? collector->writer->manifest->sample_period_ns : 0,
 	};
 
 	if (!collector->clock.is_tsc && !find_vdso_clock(collector, &settings.vdso_clock, error))
@@ -173,7 +196,7 @@ static bool prepare(KerfRun *run, const Preflight *preflight, GError **error)
 	collector->notes.kept = collector->writer->manifest->notes;
 	collector->modules = kerf_modules_new(options->debug_dirs, preflight->runtime);
 	collector->namer = kerf_namer_new(collector->writer->symbols);
-	collector->perf_times_threads = options->sample_hz && !preflight->perf_refusal;
+	collector->perf_times_threads = preflight->uses_perf;
 	run->doorbell = &private_doorbell;
 	describe_run(run, preflight);
 	kerf_run_checkpoint(run, false);
@@ -189,8 +212,12 @@ static bool prepare(KerfRun *run, const Preflight *preflight, GError **error)
 					    run->doorbell, error);
 	if (!run->process || !collector->perf_times_threads)
 		return run->process != NULL;
-	run->perf = kerf_perf_open(run->process->pid, collector->writer->manifest->sample_period_ns,
-				   options->delay_ns != 0, error);
+	run->perf = kerf_perf_open(
+		(KerfPerfTarget){ .pid = run->process->pid,
+				  .period_ns = collector->writer->manifest->sample_period_ns,
+				  .watches_faults = collector->writer->manifest->has_stalls,
+				  .starts_late = options->delay_ns != 0 },
+		error);
 	if (run->perf)
 		run->samples = kerf_samples_new(collector, run->perf);
 	return run->perf != NULL;
@@ -321,9 +348,11 @@ bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **er
 
 	kerf_process_save_inheritance();
 	kerf_clock_init(&collector->clock);
-	collector->planner = kerf_planner_new(options->sites, &collector->notes, error);
+	collector->planner =
+		kerf_planner_new(options->sites, options->transactions, &collector->notes, error);
 	if (!collector->planner || !run_preflight(options, &preflight, error))
 		return false;
+	collector->hooks = kerf_planner_get_hooks(collector->planner);
 	collector->writer = kerf_writer_create(options->output, error);
 	if (!collector->writer)
 		return false;

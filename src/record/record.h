@@ -8,8 +8,10 @@
 typedef struct {
 	char *const *command;
 	const char *output;
-	unsigned sample_hz;       /* 0 for no sampling */
-	const char *const *sites; /* to trace; ends with NULL, or is NULL */
+	unsigned sample_hz; /* 0 for no sampling */
+	/* These end with NULL, or are NULL. */
+	const char *const *sites;        /* functions to trace, and probes to switch on */
+	const char *const *transactions; /* SITE or SITE..SITE */
 	const char *const *debug_dirs;
 	bool drop_when_full;
 	uint64_t buffer_bytes; /* of each thread; 0 for the default */
@@ -18,6 +20,14 @@ typedef struct {
 	bool leaves_daemons;  /* do not wait for processes that outlive the program */
 	void (*warn)(const char *text);
 } KerfRecordOptions;
+
+static inline bool kerf_record_has_hooks(const KerfRecordOptions *options)
+{
+	return options->sites || options->transactions;
+}
+
+/* Whether they ask for probes or transactions, which no pause should disturb. */
+bool kerf_record_is_for_latency(const KerfRecordOptions *options);
 
 /* Call it while this process has one thread. It returns only once the program has ended, and gives
  * its status as a shell would. A failure after the program has started leaves the recording. */

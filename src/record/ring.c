@@ -131,6 +131,18 @@ static void take_record(KerfRingReader *reader, KerfRing *ring, uint32_t tag, bo
 	case KERF_TAG_EXIT:
 		kerf_pairing_exit(&ring->pairing, slot->sp, time);
 		break;
+	case KERF_TAG_PROBE:
+		if (!kerf_pairing_add_probe(&ring->pairing, tag & KERF_TAG_NUMBER, time, payload))
+			report_scribble(reader);
+		break;
+	case KERF_TAG_SCOPE:
+		if (!kerf_pairing_enter_scope(&ring->pairing, tag & KERF_TAG_NUMBER, slot->sp,
+					      time))
+			report_scribble(reader);
+		break;
+	case KERF_TAG_SCOPE_END:
+		kerf_pairing_exit_scope(&ring->pairing, payload, time);
+		break;
 	case KERF_TAG_UNWIND:
 		kerf_pairing_unwind(&ring->pairing, time);
 		break;

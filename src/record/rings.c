@@ -25,7 +25,8 @@ KerfRings *kerf_rings_new(KerfCollector *collector)
 	KerfRings *rings = g_new0(KerfRings, 1);
 
 	rings->reader.collector = collector;
-	rings->reader.pairings = kerf_pairings_new(collector->planner, collector->namer);
+	rings->reader.pairings =
+		kerf_pairings_new(kerf_ids_new(collector->hooks, collector->namer));
 	rings->waiting = g_array_new(FALSE, FALSE, sizeof(Waiting));
 	return rings;
 }
@@ -104,6 +105,11 @@ static bool disperse_crowd(KerfRings *rings)
 	return true;
 }
 
+bool kerf_rings_learn_hooks(KerfRings *rings, GError **error)
+{
+	return kerf_ids_update(rings->reader.pairings->ids, rings->reader.collector->writer, error);
+}
+
 KerfRingsLoad kerf_rings_drain(KerfRings *rings)
 {
 	KerfRingsLoad load = KERF_RINGS_IDLE;
@@ -162,7 +168,7 @@ void kerf_rings_finish(KerfRings *rings)
 	for (unsigned i = 0; i < rings->open_end; i++)
 		if (rings->open[i])
 			close_ring(rings, i);
-	kerf_pairings_store_named(rings->reader.pairings);
+	kerf_ids_store_named(rings->reader.pairings->ids);
 }
 
 uint64_t kerf_rings_count_unplaced(const KerfRings *rings)

@@ -14,6 +14,9 @@ typedef enum {
 	KERF_RINGS_BEHIND, /* drain again at once */
 } KerfRingsLoad;
 
+/* Call it whenever the runtime may have been given a new plan, before the next drain. */
+bool kerf_rings_learn_hooks(KerfRings *rings, GError **error);
+
 /* Takes what is there, and frees the rings of threads that have ended. */
 KerfRingsLoad kerf_rings_drain(KerfRings *rings);
 

@@ -4,6 +4,8 @@
 #include "record/unwinder.h"
 
 #define MAX_VANISHED_PERIODS 4
+/* Two faults further apart than this say nothing of what entering the kernel costs. */
+#define MAX_FAULT_OVERHEAD_NS 5000
 
 typedef struct {
 	const KerfSpace *space;
@@ -17,7 +19,8 @@ typedef struct {
 	uint64_t running_since; /* 0 while it is off the CPU */
 	int64_t unsampled_ns;   /* CPU time that no sample stands for yet */
 	uint64_t cpus;          /* a bit for each on which it has run */
-	uint32_t skipped;       /* samples whose weight goes to its next one */
+	uint64_t fault_ended;
+	uint32_t skipped; /* samples whose weight goes to its next one */
 } Task;
 
 struct KerfSamples {
@@ -25,6 +28,7 @@ struct KerfSamples {
 	KerfPerf *perf;
 	KerfSpaces *spaces;
 	GHashTable *processes, *tasks; /* by pid and by tid */
+	int64_t period_ns;             /* 0 without samples */
 	uint64_t overflow_until;
 	int64_t vanished_ns; /* CPU time whose ticks went with tasks that ended */
 	uint64_t reported_losses, inferred_losses;
@@ -46,6 +50,7 @@ KerfSamples *kerf_samples_new(KerfCollector *collector, KerfPerf *perf)
 
 	samples->collector = collector;
 	samples->perf = perf;
+	samples->period_ns = (int64_t)collector->writer->manifest->sample_period_ns;
 	samples->spaces = kerf_spaces_new();
 	samples->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	samples->tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free);
@@ -107,6 +112,8 @@ static void add_mapping(KerfSamples *samples, const KerfPerfRecord *record)
 		kerf_clock_ns(CLOCK_REALTIME) - kerf_monotonic_ns() + record->time;
 
 	process->is_in_exec = false;
+	if (!samples->period_ns)
+		return;
 	if (g_str_equal(map->path, "[vdso]"))
 		mapping.module = kerf_modules_get_vdso(modules);
 	else if (map->path[0] == '/' && map->path[1] != '/')
@@ -141,7 +148,7 @@ static void store(KerfSamples *samples, Task *task, uint64_t time, bool in_kerne
  */
 static void account_missing_ticks(KerfSamples *samples, Task *task, uint64_t since, uint64_t time)
 {
-	int64_t period = (int64_t)samples->collector->writer->manifest->sample_period_ns;
+	int64_t period = samples->period_ns;
 	int64_t pending = (__builtin_popcountll(task->cpus) - 1) * period + period / 4;
 	int64_t missing = (task->unsampled_ns - pending) / period, vanished;
 
@@ -175,9 +182,8 @@ static void run_until(KerfSamples *samples, Task *task, uint64_t ns, int64_t tic
 
 	task->running_since = ns;
 	task->thread->cpu_ns += ran_ns;
-	task->unsampled_ns +=
-		ran_ns - ticks * (int64_t)collector->writer->manifest->sample_period_ns;
-	if (ran_ns)
+	task->unsampled_ns += ran_ns - ticks * samples->period_ns;
+	if (ran_ns && samples->period_ns)
 		account_missing_ticks(samples, task, since, to);
 }
 
@@ -215,7 +221,7 @@ static void start_task(KerfSamples *samples, const KerfPerfRecord *record)
 
 static void end_task(KerfSamples *samples, Task *task, uint64_t ns)
 {
-	int64_t period = (int64_t)samples->collector->writer->manifest->sample_period_ns;
+	int64_t period = samples->period_ns;
 
 	run_until(samples, task, ns, 0);
 	/*
@@ -225,6 +231,24 @@ static void end_task(KerfSamples *samples, Task *task, uint64_t ns)
 	samples->vanished_ns =
 		MIN(samples->vanished_ns + period / 2, MAX_VANISHED_PERIODS * period);
 	samples->unkept += task->skipped;
+}
+
+static void add_stall(KerfSamples *samples, Task *task, KerfEventClass class, uint64_t ns)
+{
+	const KerfCollector *collector = samples->collector;
+	uint64_t time = kerf_clock_from_monotonic(&collector->clock, ns);
+
+	if (collector->hooks->has_transactions && kerf_clock_is_open(&collector->clock, time))
+		kerf_track_add_event(&task->track, class, time, 0);
+}
+
+/* Between two faults in a row lie only the way out of the kernel and the way back in. */
+static void measure_fault_overhead(KerfSamples *samples, const Task *task, uint64_t ns)
+{
+	uint64_t *least = &samples->collector->writer->manifest->fault_overhead_ns;
+
+	if (ns - task->fault_ended < (*least ? *least : MAX_FAULT_OVERHEAD_NS))
+		*least = ns - task->fault_ended;
 }
 
 static void take_task_record(KerfSamples *samples, const KerfPerfRecord *record)
@@ -243,14 +267,26 @@ static void take_task_record(KerfSamples *samples, const KerfPerfRecord *record)
 		break;
 	case KERF_PERF_SWITCH_IN:
 		task->running_since = record->time;
+		add_stall(samples, task, KERF_EVENT_RUNNING, record->time);
 		break;
 	case KERF_PERF_SWITCH_OUT:
 		run_until(samples, task, record->time, 0);
 		task->running_since = 0;
+		add_stall(samples, task,
+			  record->was_preempted ? KERF_EVENT_PREEMPTED : KERF_EVENT_BLOCKED,
+			  record->time);
+		break;
+	case KERF_PERF_FAULT:
+		measure_fault_overhead(samples, task, record->time);
+		add_stall(samples, task, KERF_EVENT_FAULT, record->time);
+		break;
+	case KERF_PERF_FAULT_END:
+		task->fault_ended = record->time;
+		add_stall(samples, task, KERF_EVENT_FAULT_END, record->time);
 		break;
 	case KERF_PERF_EXIT:
 		/* This is how the kernel lets go of a program that the user may not look into. */
-		if (get_process(samples, record->pid)->is_in_exec)
+		if (get_process(samples, record->pid)->is_in_exec && samples->period_ns)
 			kerf_notes_add(
 				&samples->collector->notes,
 				"%s and its children were not sampled: it is set-uid, set-gid "
@@ -275,10 +311,10 @@ static void forget_who_runs(KerfSamples *samples)
 		((Task *)task)->running_since = 0;
 		((Task *)task)->unsampled_ns = 0;
 	}
-	kerf_notes_add(
-		&samples->collector->notes,
-		"the kernel dropped records of thread switches or mappings, so CPU times may "
-		"be low and some code may be " KERF_FRAME_UNKNOWN);
+	kerf_notes_add(&samples->collector->notes,
+		       "the kernel dropped records of thread switches or mappings, so CPU times "
+		       "and waits may "
+		       "be low and some code may be " KERF_FRAME_UNKNOWN);
 }
 
 static void take_record(const KerfPerfRecord *record, void *data)
@@ -298,6 +334,11 @@ static void take_record(const KerfPerfRecord *record, void *data)
 	case KERF_PERF_LOST_SAMPLES:
 		samples->reported_losses += record->count;
 		break;
+	case KERF_PERF_LOST_FAULTS:
+		kerf_notes_add(&samples->collector->notes,
+			       "the kernel dropped records of page faults, so some of their time "
+			       "counts as the program's own");
+		break;
 	case KERF_PERF_LOST_OTHERS:
 		forget_who_runs(samples);
 		break;
@@ -316,8 +357,10 @@ static void count_losses(const KerfSamples *samples)
 
 bool kerf_samples_drain(KerfSamples *samples)
 {
-	bool had_records = kerf_perf_read(samples->perf, take_record, samples);
+	bool had_records;
 
+	kerf_clock_refresh(&samples->collector->clock);
+	had_records = kerf_perf_read(samples->perf, take_record, samples);
 	count_losses(samples);
 	return had_records;
 }

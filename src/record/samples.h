@@ -1,8 +1,8 @@
-/* Follows perf_event's records: which processes exist, what they have mapped, and their samples. */
+/* Follows perf_event's records: which processes exist, their mappings, samples and stalls. */
 #pragma once
 
 #include "record/collector.h"
-#include "target/perf.h"
+#include "target/perf/reader.h"
 
 typedef struct KerfSamples KerfSamples;
 

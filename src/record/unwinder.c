@@ -50,8 +50,7 @@ static void describe_code(struct kerf_walk_source *source, struct kerf_walk_code
 		return;
 	}
 	if (ours && ours->kind == KERF_MAPPING_STUBS && (!mapping || !mapping->module)) {
-		code->address =
-			ours->bias + kerf_wire_find_origin(ours->plan, code->address - ours->start);
+		kerf_walk_leave_stub(code, ours->plan, code->address - ours->start, ours->bias);
 		mapping = kerf_space_find(walk->context.space, code->address);
 	}
 	walk->mapping = mapping;

@@ -3,7 +3,7 @@
 
 #include "record/collector.h"
 #include "record/stacks.h"
-#include "target/perf.h"
+#include "target/perf/reader.h"
 
 typedef struct {
 	uint32_t pid;

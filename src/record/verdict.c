@@ -41,22 +41,23 @@ void kerf_verdict_warn_early(KerfCollector *collector)
 			continue;
 		cause = explain_miss(collector, score->site);
 		warning = g_strdup_printf(
-			"%s matches no function so far; a later dlopen or exec may bring it%s",
-			kerf_site_get_text(score->site), cause);
+			"%s matches no %s so far; a later dlopen or exec may bring it%s",
+			kerf_site_get_text(score->site), kerf_site_describe_kind(score->site),
+			cause);
 		collector->notes.warn(warning);
 	}
 }
 
 static void note_inlined_copies(KerfCollector *collector)
 {
-	const GArray *hooks = kerf_planner_get_hooks(collector->planner);
+	const GArray *hooks = collector->hooks->all;
 	unsigned checks_left = MAX_INLINE_CHECKS;
 
 	for (guint i = 0; i < hooks->len && checks_left; i++) {
 		const KerfHook *hook = &g_array_index(hooks, KerfHook, i);
 		unsigned copies;
 
-		if (!hook->was_named_exactly)
+		if (!hook->was_named_exactly || hook->probe)
 			continue;
 		checks_left--;
 		copies = kerf_source_count_inlined(hook->module->binary, hook->function);
@@ -74,11 +75,10 @@ static bool fail_unmatched(const KerfCollector *collector, const KerfSite *site,
 	g_autofree char *cause =
 		missed ? g_strconcat(KERF_CAUSE, missed, NULL) : explain_miss(collector, site);
 
-	return kerf_fail(
-		error,
-		"%s matched no function in the program, its libraries or its children%s" KERF_FIX
-		"see what can be traced with: kerf list PROGRAM",
-		kerf_site_get_text(site), cause);
+	return kerf_fail(error,
+			 "%s matched no %s in the program, its libraries or its children%s" KERF_FIX
+			 "see what can be traced with: kerf list PROGRAM",
+			 kerf_site_get_text(site), kerf_site_describe_kind(site), cause);
 }
 
 bool kerf_verdict_give(KerfCollector *collector, GError **error)
@@ -93,8 +93,10 @@ bool kerf_verdict_give(KerfCollector *collector, GError **error)
 		hooked += score->hooked;
 		if (!score->matched) {
 			unmatched = unmatched ? unmatched : score;
-			kerf_notes_add(&collector->notes, "%s matched no function", text);
-		} else if (score->hooked < score->matched && kerf_site_is_glob(score->site)) {
+			kerf_notes_add(&collector->notes, "%s matched no %s", text,
+				       kerf_site_describe_kind(score->site));
+		} else if (score->hooked < score->matched && kerf_site_is_glob(score->site) &&
+			   !kerf_site_names_probe(score->site)) {
 			kerf_notes_add(
 				&collector->notes,
 				"%s of the %s functions that match %s cannot be hooked and were "

@@ -9,15 +9,17 @@
 typedef struct {
 	uint32_t pid, tid;
 	uint64_t begin, end;
+	uint64_t order;       /* among the recording's packets */
 	uint64_t lost_before; /* events of this thread dropped just before the packet */
 	const uint64_t *words;
 	size_t word_count;
 } KerfPacket;
 
 typedef struct {
-	KerfEventClass class;
+	KerfEventClass class; /* KERF_EVENT_PROBE for any probe */
+	bool has_value;       /* a probe does */
 	uint64_t time;
-	uint64_t id; /* a hook's, or a sample's stack: not checked against the symbols */
+	uint64_t id; /* a hook's, a probe's or a sample's stack: not checked against the symbols */
 	const uint64_t *payload; /* as format.h lists it */
 } KerfEvent;
 
@@ -66,16 +68,22 @@ static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 	if (!event->class) {
 		uint64_t class = (word >> KERF_TAG_BITS) % (1u << KERF_ID_BITS);
 
-		words = class < sizeof(payload_words) ? payload_words[class] : 0;
-		if (!words || words >= left)
-			return false;
-		event->class = (KerfEventClass) class;
+		event->class = (KerfEventClass)MIN(class, KERF_EVENT_PROBE);
 		event->time = kerf_event_extend_time(word >> (KERF_TAG_BITS + KERF_ID_BITS),
 						     cursor->time);
-		event->id = (uint32_t)event->payload[0];
-	} else if (words >= left) {
-		return false;
+		event->id = 0;
+		if (class >= KERF_EVENT_PROBE) {
+			event->id = (class - KERF_EVENT_PROBE) / 2;
+			words = event->has_value = class % 2;
+		} else if (!kerf_event_is_stall(event->class)) {
+			words = class < sizeof(payload_words) ? payload_words[class] : 0;
+			if (!words || words >= left)
+				return false;
+			event->id = (uint32_t)event->payload[0];
+		}
 	}
+	if (words >= left)
+		return false;
 	cursor->time = event->time;
 	cursor->next = event->payload + words;
 	return true;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,7 +50,27 @@ typedef enum {
 	KERF_EVENT_LEAVE = 5,          /* u32 hook, u32 KerfLeaveReason */
 	KERF_EVENT_LATE_EXIT = 6,      /* u64 hook, u64 time of its entry, u64 time of its leave */
 	KERF_EVENT_UNTIMED_CALL = 7,   /* u32 hook, u32 has_argument, u64 argument */
+	/* These have no payload. */
+	KERF_EVENT_PREEMPTED = 8,
+	KERF_EVENT_BLOCKED = 9,
+	KERF_EVENT_RUNNING = 10,
+	KERF_EVENT_FAULT = 11,
+	KERF_EVENT_FAULT_END = 12,
+	/* Each probe has a class of its own from here on. An odd one has a u64 value. */
+	KERF_EVENT_PROBE = 64,
 } KerfEventClass;
+
+#define KERF_MAX_PROBES 65535
+
+static inline KerfEventClass kerf_probe_class(uint32_t probe, bool has_value)
+{
+	return (KerfEventClass)(KERF_EVENT_PROBE + 2 * probe + has_value);
+}
+
+static inline bool kerf_event_is_stall(KerfEventClass class)
+{
+	return class >= KERF_EVENT_PREEMPTED && class <= KERF_EVENT_FAULT_END;
+}
 
 /* Why the innermost call left the stack without returning. A late exit may still follow. */
 typedef enum {

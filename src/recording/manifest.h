@@ -36,6 +36,11 @@ typedef struct {
 	uint64_t sample_period_ns;
 	GPtrArray *sites; /* of char *: what was traced */
 
+	/* For transactions. Each is 0 if it was not measured. */
+	uint64_t probe_cost_ps, clock_step_ps;
+	bool has_stalls;            /* switches and page faults were watched */
+	uint64_t fault_overhead_ns; /* what a fault costs outside its two events */
+
 	uint64_t events;
 	uint64_t lost_events;
 	uint64_t lost_samples;

@@ -4,10 +4,12 @@
 #include "base/time.h"
 #include "ctf/layout.h"
 #include "recording/format.h"
+#include "recording/symbols.h"
 
 struct KerfMetadata {
 	kerf_ctf_trace *trace;
 	kerf_ctf_clock *clock;
+	kerf_ctf_stream_class *stream;
 };
 
 static const kerf_ctf_type *bits(kerf_ctf_trace *trace, unsigned size, unsigned align)
@@ -58,7 +60,7 @@ static bool add_class(kerf_ctf_stream_class *stream, KerfEventClass id, const ch
 					KERF_CTF_OPTIONS(event_class, .id = id, .has_id = true));
 }
 
-static bool describe(kerf_ctf_trace *trace, const kerf_ctf_clock *clock)
+static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 {
 	const kerf_ctf_type *hook = bits(trace, KERF_ID_BITS, 1);
 	const kerf_ctf_type *u32 = bits(trace, 32, 32), *u64 = bits(trace, 64, 64);
@@ -71,8 +73,6 @@ static bool describe(kerf_ctf_trace *trace, const kerf_ctf_clock *clock)
 			      KERF_CTF_LABELS({ "skipped", KERF_LEAVE_SKIPPED, KERF_LEAVE_SKIPPED },
 					      { "unwound", KERF_LEAVE_UNWOUND, KERF_LEAVE_UNWOUND },
 					      { "ended", KERF_LEAVE_ENDED, KERF_LEAVE_ENDED }));
-	kerf_ctf_stream_class *stream = kerf_ctf_stream_class_new_custom(
-		trace, packet_context(trace, clock), event_header(trace, clock));
 
 	return add_class(stream, KERF_EVENT_ENTER, "enter", KERF_CTF_FIELDS({ "fn", hook })) &&
 	       add_class(stream, KERF_EVENT_EXIT, "exit", KERF_CTF_FIELDS({ "fn", hook })) &&
@@ -87,6 +87,11 @@ static bool describe(kerf_ctf_trace *trace, const kerf_ctf_clock *clock)
 	       add_class(stream, KERF_EVENT_UNTIMED_CALL, "untimed_call",
 			 KERF_CTF_FIELDS({ "fn", u32 }, { "has_argument", u32 },
 					 { "argument", argument })) &&
+	       add_class(stream, KERF_EVENT_PREEMPTED, "preempted", NULL, 0) &&
+	       add_class(stream, KERF_EVENT_BLOCKED, "blocked", NULL, 0) &&
+	       add_class(stream, KERF_EVENT_RUNNING, "running", NULL, 0) &&
+	       add_class(stream, KERF_EVENT_FAULT, "page_fault", NULL, 0) &&
+	       add_class(stream, KERF_EVENT_FAULT_END, "page_fault_end", NULL, 0) &&
 	       kerf_ctf_trace_set_env_string(trace, "tracer_name", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_string(trace, "domain", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_integer(trace, "kerf_recording", KERF_RECORDING_VERSION) == 0;
@@ -99,7 +104,10 @@ KerfMetadata *kerf_metadata_new(const char *ctf_dir, GError **error)
 	metadata->trace = kerf_ctf_trace_new(ctf_dir, NULL);
 	metadata->clock = kerf_ctf_clock_new(metadata->trace, "kerf",
 					     KERF_CTF_OPTIONS(clock, .absolute = true));
-	if (metadata->clock && describe(metadata->trace, metadata->clock))
+	metadata->stream = kerf_ctf_stream_class_new_custom(
+		metadata->trace, packet_context(metadata->trace, metadata->clock),
+		event_header(metadata->trace, metadata->clock));
+	if (metadata->stream && describe(metadata->trace, metadata->stream))
 		return metadata;
 	(void)kerf_fail(error, "%s", kerf_ctf_error());
 	kerf_metadata_free(metadata);
@@ -126,6 +134,16 @@ kerf_ctf_trace *kerf_metadata_get_trace(const KerfMetadata *metadata)
 const kerf_ctf_clock *kerf_metadata_get_clock(const KerfMetadata *metadata)
 {
 	return metadata->clock;
+}
+
+bool kerf_metadata_add_probe(KerfMetadata *metadata, uint32_t id, const char *name, uint32_t kind)
+{
+	g_autofree char *event_name = kerf_probe_format_event_name(name, kind);
+	struct kerf_ctf_field value = { "value", bits(metadata->trace, 64, 64) };
+	bool has_value = kerf_probe_has_value(kind);
+
+	return add_class(metadata->stream, kerf_probe_class(id, has_value), event_name, &value,
+			 has_value);
 }
 
 bool kerf_metadata_write(KerfMetadata *metadata, const KerfManifest *manifest, GError **error)

@@ -16,5 +16,8 @@ const uint8_t *kerf_metadata_get_uuid(const KerfMetadata *metadata);
 kerf_ctf_trace *kerf_metadata_get_trace(const KerfMetadata *metadata);
 const kerf_ctf_clock *kerf_metadata_get_clock(const KerfMetadata *metadata);
 
+/* Write the metadata before any of its events. */
+bool kerf_metadata_add_probe(KerfMetadata *metadata, uint32_t id, const char *name, uint32_t kind);
+
 /* Replaces the metadata file, with the clock as @manifest now has it. */
 bool kerf_metadata_write(KerfMetadata *metadata, const KerfManifest *manifest, GError **error);

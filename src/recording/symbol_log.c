@@ -13,7 +13,7 @@ struct KerfSymbolLog {
 	GString *pending;
 	GHashTable *files, *functions; /* ids by the text of their lines */
 	GHashTable *stacks;            /* ids by caller and location */
-	uint32_t module_count, location_count, hook_count;
+	uint32_t module_count, location_count, hook_count, probe_count;
 };
 
 KerfSymbolLog *kerf_symbol_log_new(int fd)
@@ -153,6 +153,25 @@ uint32_t kerf_symbol_log_add_hook(KerfSymbolLog *log, KerfStoredHook hook)
 	g_string_append_printf(log->pending, "%c\t%u\t%d\n", KERF_LINE_HOOK, hook.location,
 			       hook.argument_is_signed);
 	return ++log->hook_count;
+}
+
+uint32_t kerf_symbol_log_add_probe(KerfSymbolLog *log, const KerfStoredProbe *probe)
+{
+	uint32_t file = intern_file(log, probe->file);
+
+	g_string_append_printf(log->pending, "%c\t%u\t%u\t%u\t%u\t%u", KERF_LINE_PROBE, probe->kind,
+			       probe->location, probe->hook, file, probe->line);
+	append_text(log->pending, probe->name);
+	g_string_append_c(log->pending, '\n');
+	return ++log->probe_count;
+}
+
+void kerf_symbol_log_add_mark(KerfSymbolLog *log, const KerfStoredMark *mark)
+{
+	g_string_append_printf(log->pending, "%c\t%u\t%d\t%d\t%u\t%u", KERF_LINE_MARK, mark->option,
+			       mark->role, mark->use, mark->hook, mark->probe);
+	append_text(log->pending, mark->text);
+	g_string_append_c(log->pending, '\n');
 }
 
 void kerf_symbol_log_set_thread(KerfSymbolLog *log, const KerfStoredThread *thread)

@@ -27,5 +27,7 @@ void kerf_symbol_log_add_frame(KerfSymbolLog *log, uint32_t location, uint32_t f
 			       const char *file, uint32_t line);
 uint32_t kerf_symbol_log_intern_stack(KerfSymbolLog *log, uint32_t caller, uint32_t location);
 uint32_t kerf_symbol_log_add_hook(KerfSymbolLog *log, KerfStoredHook hook);
+uint32_t kerf_symbol_log_add_probe(KerfSymbolLog *log, const KerfStoredProbe *probe);
+void kerf_symbol_log_add_mark(KerfSymbolLog *log, const KerfStoredMark *mark);
 /* A later line for the same thread replaces an earlier one. */
 void kerf_symbol_log_set_thread(KerfSymbolLog *log, const KerfStoredThread *thread);

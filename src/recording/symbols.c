@@ -126,6 +126,31 @@ static void read_hook(KerfSymbols *symbols, Fields *fields)
 	g_array_append_val(symbols->hooks, hook);
 }
 
+static void read_probe(KerfSymbols *symbols, Fields *fields)
+{
+	KerfStoredProbe probe = { .kind = take_u32(fields) };
+
+	probe.location = take_id(fields, symbols->locations);
+	probe.hook = take_optional_id(fields, symbols->hooks);
+	probe.file = take_file(fields, symbols);
+	probe.line = take_u32(fields);
+	probe.name = take_text(fields, symbols);
+	g_array_append_val(symbols->probes, probe);
+}
+
+static void read_mark(KerfSymbols *symbols, Fields *fields)
+{
+	KerfStoredMark mark = { .option = take_number(fields, UINT16_MAX) };
+
+	mark.role = take_number(fields, KERF_ROLE_END);
+	mark.use = take_number(fields, KERF_USE_KEY);
+	mark.hook = take_optional_id(fields, symbols->hooks);
+	mark.probe = take_optional_id(fields, symbols->probes);
+	mark.text = take_text(fields, symbols);
+	fields->failed |= !mark.option || !mark.hook == !mark.probe;
+	g_array_append_val(symbols->marks, mark);
+}
+
 static void read_thread(KerfSymbols *symbols, Fields *fields)
 {
 	KerfStoredThread *thread = g_new(KerfStoredThread, 1);
@@ -166,6 +191,12 @@ static bool read_line(KerfSymbols *symbols, char *line)
 	case KERF_LINE_HOOK:
 		read_hook(symbols, &fields);
 		break;
+	case KERF_LINE_PROBE:
+		read_probe(symbols, &fields);
+		break;
+	case KERF_LINE_MARK:
+		read_mark(symbols, &fields);
+		break;
 	case KERF_LINE_THREAD:
 		read_thread(symbols, &fields);
 		break;
@@ -191,6 +222,8 @@ static KerfSymbols *symbols_new(void)
 	symbols->locations = array_with_none(sizeof(KerfStoredLocation));
 	symbols->stacks = array_with_none(sizeof(KerfStoredStack));
 	symbols->hooks = array_with_none(sizeof(KerfStoredHook));
+	symbols->probes = array_with_none(sizeof(KerfStoredProbe));
+	symbols->marks = array_with_none(sizeof(KerfStoredMark));
 	symbols->threads = kerf_hash_table_new(g_free);
 	symbols->strings = g_string_chunk_new(65536);
 	return symbols;
@@ -207,6 +240,8 @@ void kerf_symbols_free(KerfSymbols *symbols)
 	g_array_unref(symbols->locations);
 	g_array_unref(symbols->stacks);
 	g_array_unref(symbols->hooks);
+	g_array_unref(symbols->probes);
+	g_array_unref(symbols->marks);
 	g_hash_table_unref(symbols->threads);
 	g_string_chunk_free(symbols->strings);
 	g_free(symbols);
@@ -253,4 +288,10 @@ KerfSymbols *kerf_symbols_load(const char *dir, const KerfManifest *manifest, GE
 			"copy the whole recording again from its source, or record it again",
 			path, flaw->message);
 	return NULL;
+}
+
+char *kerf_probe_format_event_name(const char *name, uint32_t kind)
+{
+	return g_strconcat(name, kerf_probe_is_for_transactions(kind) ? ":" : NULL,
+			   kerf_probe_describe_kind(kind), NULL);
 }

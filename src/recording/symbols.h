@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #include "recording/manifest.h"
+#include "wire/probe.h"
 
 /* Frames that stand for no function of the program. */
 #define KERF_FRAME_KERNEL "(kernel)"
@@ -24,6 +25,8 @@ typedef enum {
 	KERF_LINE_STACK = 'S',    /* caller, location */
 	KERF_LINE_HOOK = 'H',     /* location, argument_is_signed */
 	KERF_LINE_THREAD = 'T',   /* pid, tid, cpu_ns, name */
+	KERF_LINE_PROBE = 'B',    /* kind, location, hook, file, line, name */
+	KERF_LINE_MARK = 'X',     /* option, role, use, hook, probe, text */
 } KerfSymbolLine;
 
 typedef struct {
@@ -66,6 +69,36 @@ typedef struct {
 } KerfStoredHook;
 
 typedef struct {
+	uint32_t kind; /* a KerfProbeKind, unless a later header made it */
+	uint32_t location;
+	uint32_t hook;    /* a scope is stored as calls of this */
+	const char *file; /* a base name, or NULL */
+	uint32_t line;
+	const char *name;
+} KerfStoredProbe;
+
+typedef enum {
+	KERF_ROLE_WHOLE, /* each call is a transaction */
+	KERF_ROLE_BEGIN,
+	KERF_ROLE_END,
+} KerfRole;
+
+typedef enum {
+	KERF_USE_NONE,
+	KERF_USE_CATEGORY,
+	KERF_USE_KEY,
+} KerfArgumentUse;
+
+/* The part that a hook or a probe plays in the transactions of one --txn. */
+typedef struct {
+	uint32_t option; /* which --txn, from 1 */
+	KerfRole role;
+	KerfArgumentUse use;
+	uint32_t hook, probe; /* one of them */
+	const char *text;     /* the option's value */
+} KerfStoredMark;
+
+typedef struct {
 	uint32_t pid, tid;
 	uint64_t cpu_ns; /* 0 if it is not known */
 	const char *name;
@@ -73,7 +106,7 @@ typedef struct {
 
 typedef struct {
 	GArray *modules, *files, *functions, *frames, *locations, *stacks;
-	GArray *hooks;
+	GArray *hooks, *probes, *marks;
 	GHashTable *threads; /* KerfStoredThread, by kerf_hash_pair(pid, tid) */
 	GStringChunk *strings;
 } KerfSymbols;
@@ -81,6 +114,9 @@ typedef struct {
 KerfSymbols *kerf_symbols_load(const char *dir, const KerfManifest *manifest, GError **error);
 void kerf_symbols_free(KerfSymbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSymbols, kerf_symbols_free)
+
+/* The name of its events: NAME, or for one that bounds a transaction NAME:KIND. */
+char *kerf_probe_format_event_name(const char *name, uint32_t kind);
 
 static inline const KerfStoredFrame *kerf_symbols_get_frames(const KerfSymbols *symbols,
 							     uint32_t location, uint32_t *count)

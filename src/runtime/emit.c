@@ -107,6 +107,14 @@ bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 	return kerf_rt_session_is_open();
 }
 
+void kerf_rt_prepare_ring(void)
+{
+	struct kerf_rt_thread *thread = kerf_rt_thread_claim();
+
+	if (thread && !thread->is_prefaulted)
+		prefault(thread);
+}
+
 void kerf_rt_emit_aside(uint32_t tag, uint64_t payload)
 {
 	struct kerf_rt_thread *thread = kerf_rt_thread_get();

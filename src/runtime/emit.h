@@ -15,3 +15,6 @@ bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload);
 
 /* Writes a record that is no event, if there is room. */
 void kerf_rt_emit_aside(uint32_t tag, uint64_t payload);
+
+/* Does now what the thread's first event would have to: claims a ring, and maps its pages. */
+void kerf_rt_prepare_ring(void);

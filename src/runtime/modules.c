@@ -5,6 +5,7 @@
 
 #include "runtime/calls.h"
 #include "runtime/patch.h"
+#include "runtime/probes.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 
@@ -129,6 +130,8 @@ static void add(const struct link_map *map, const char *program_name)
 	if (module->plan)
 		hook(module, &reply);
 	module->size = reply.end - reply.start;
+	if (reply.is_timed)
+		kerf_rt_probes_warm_up();
 }
 
 static void forget(struct module *module)
@@ -199,8 +202,7 @@ void kerf_rt_modules_describe(struct kerf_walk_code *code)
 		uint64_t in_stubs = code->address - (uintptr_t)module->stubs;
 
 		if (size && module->stubs && in_stubs < module->plan->stubs_size)
-			code->address =
-				module->bias + kerf_wire_find_origin(module->plan, in_stubs);
+			kerf_walk_leave_stub(code, module->plan, in_stubs, module->bias);
 		if (code->address - module->start >= size)
 			continue;
 		if (module->unwind_table)

@@ -52,6 +52,8 @@ static void fill_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint8_t
 		*(displacement *)(stubs + fixups[i]) += (uint32_t)(bias - (uintptr_t)stubs);
 	services[KERF_SERVICE_ENTER] = kerf_arch_enter;
 	services[KERF_SERVICE_ENTER_GENERAL] = kerf_arch_enter_general;
+	services[KERF_SERVICE_PROBE] = kerf_arch_probe;
+	services[KERF_SERVICE_PROBE_VALUE] = kerf_arch_probe_value;
 	services[KERF_SERVICE_NOTIFY] = kerf_arch_notify;
 	services[KERF_SERVICE_EXECVE] = kerf_rt_execve;
 	services[KERF_SERVICE_EXECVEAT] = kerf_rt_execveat;

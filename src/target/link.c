@@ -137,6 +137,8 @@ static const KerfSpace *add_module(KerfLink *link, const KerfSpace *space,
 	if (*request->path)
 		plan = kerf_planner_plan(link->planner, module, request->loaded_as,
 					 space ? space->oldest->mapping.module : module);
+	reply->is_timed =
+		g_hash_table_contains(kerf_planner_get_hooks(link->planner)->timed_modules, module);
 	reply->plan = publish(link, module, plan);
 	mapping.plan = plan ? g_bytes_get_data(plan, NULL) : NULL;
 	return kerf_spaces_extend(link->spaces, space, mapping);

@@ -1,7 +1,7 @@
 /* Kerf's end of the runtime: it gets the runtime into the program, and answers its requests. */
 #pragma once
 
-#include "target/planner.h"
+#include "target/plan/planner.h"
 #include "target/session.h"
 #include "target/space.h"
 

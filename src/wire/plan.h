@@ -22,6 +22,8 @@
 enum kerf_wire_service {
 	KERF_SERVICE_ENTER,         /* records a call */
 	KERF_SERVICE_ENTER_GENERAL, /* the same, with an argument or with no exit */
+	KERF_SERVICE_PROBE,         /* called with a tag on the stack */
+	KERF_SERVICE_PROBE_VALUE,   /* and with a value above that */
 	KERF_SERVICE_NOTIFY,        /* tells the runtime, then runs the function */
 	KERF_SERVICE_EXECVE,        /* these replace their function */
 	KERF_SERVICE_EXECVEAT,
@@ -61,7 +63,8 @@ struct kerf_wire_patch {
 
 /* The stub code from @stub onward stands for the module's instruction at @address. */
 struct kerf_wire_origin {
-	uint64_t stub;
+	uint32_t stub;
+	uint32_t pushed; /* how far the stub has moved the stack pointer */
 	uint64_t address;
 };
 
@@ -96,8 +99,9 @@ static inline const uint8_t *kerf_wire_stubs(const struct kerf_wire_plan *plan)
 	return (const void *)(kerf_wire_fixups(plan) + plan->fixup_count);
 }
 
-/* The module's address for which the code at @offset in the stubs stands. */
-static inline uint64_t kerf_wire_find_origin(const struct kerf_wire_plan *plan, uint64_t offset)
+/* What the code at @offset in the stubs stands for. */
+static inline const struct kerf_wire_origin *
+kerf_wire_find_origin(const struct kerf_wire_plan *plan, uint64_t offset)
 {
 	const struct kerf_wire_origin *origins = kerf_wire_origins(plan);
 	uint32_t low = 0, high = plan->origin_count;
@@ -110,7 +114,7 @@ static inline uint64_t kerf_wire_find_origin(const struct kerf_wire_plan *plan, 
 		else
 			high = middle;
 	}
-	return origins[low].address;
+	return &origins[low];
 }
 
 #endif

@@ -17,6 +17,9 @@
 #define KERF_TAG_GAP 0x40000000    /* the next slot holds the ring's total of dropped events */
 #define KERF_TAG_SAMPLE 0x50000000 /* a kerf_wire_sample follows, then that number of addresses */
 #define KERF_TAG_THUNK 0x60000000  /* the next slot holds that thunk's return address */
+#define KERF_TAG_PROBE 0x70000000  /* the number is a hook's id, as for the next */
+#define KERF_TAG_SCOPE 0x80000000
+#define KERF_TAG_SCOPE_END 0x90000000 /* its argument is the scope's token */
 
 #define KERF_TAG_TAIL_CALL 0x08000000 /* it shares its exit with the call before it */
 #define KERF_TAG_ARGUMENT 0x04000000  /* the next slot holds an argument */

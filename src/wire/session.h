@@ -17,6 +17,7 @@
 #define KERF_PRELOAD_VARIABLE "LD_PRELOAD"
 #define KERF_MAILBOX_COUNT 64
 #define KERF_RING_COUNT 4096
+#define KERF_TIMED_PROBES 250
 
 enum kerf_wire_session_state {
 	KERF_SESSION_PAUSED,
@@ -53,6 +54,7 @@ enum kerf_wire_unwinder {
 struct kerf_wire_reply {
 	uint32_t space;
 	uint32_t is_allowed; /* to preload; once ready, to hide Kerf's variables */
+	uint32_t is_timed;   /* the module has probes or transactions, where a pause would hurt */
 	uint32_t unwinder;   /* which one the module is, should it throw */
 	uint64_t get_cfa;    /* in libunwind, the address of _Unwind_GetCFA */
 	uint64_t start, end;
@@ -99,7 +101,8 @@ struct kerf_wire_session {
 	_Alignas(KERF_CACHE_LINE) _Atomic uint32_t doorbell; /* a futex that wakes the collector */
 	_Atomic uint32_t rings_used;                         /* no ring from here on was claimed */
 	_Atomic uint32_t unsampled_threads;
-	_Atomic uint32_t is_hampered;     /* by some process's seccomp filter */
+	_Atomic uint32_t is_hampered;  /* by some process's seccomp filter */
+	_Atomic uint64_t probe_cycles; /* that KERF_TIMED_PROBES probes took; 0 if not measured */
 	_Atomic uint64_t ringless_events; /* dropped because their thread got no ring */
 
 	struct kerf_wire_mailbox mailboxes[KERF_MAILBOX_COUNT];

@@ -50,8 +50,11 @@
 	mov SAVED_RSI(%rsp), %rsi
 .endm
 
-/* Reserves a slot at %rsi and fills in all but its tag, or jumps to \full. Uses %rax and %rdx. */
-.macro begin_record full
+/*
+ * Reserves a slot at %rsi and fills in all but its tag, or jumps to \full. Uses %rax and %rdx. A
+ * \payload goes in a second slot.
+ */
+.macro begin_record full, payload
 	mov kerf_rt_writer@gottpoff(%rip), %rax
 	mov %fs:(%rax), %rax
 	mov KERF_WRITER_RING(%rax), %rdx
@@ -60,8 +63,20 @@
 	mov (%rdx), %rsi
 	cmp KERF_WRITER_LIMIT(%rax), %rsi
 	jae \full
+.ifb \payload
 	mov $KERF_SLOT_SIZE, %esi
 	xadd %rsi, (%rdx)
+.else
+	mov $2 * KERF_SLOT_SIZE, %esi
+	xadd %rsi, (%rdx)
+	lea KERF_SLOT_SIZE(%rsi), %rdx
+	and KERF_WRITER_MASK(%rax), %rdx
+	add KERF_WRITER_DATA(%rax), %rdx
+	mov %rcx, SAVED_RCX(%rsp)
+	mov \payload, %rcx
+	mov %rcx, (%rdx)
+	mov SAVED_RCX(%rsp), %rcx
+.endif
 	and KERF_WRITER_MASK(%rax), %rsi
 	add KERF_WRITER_DATA(%rax), %rsi
 	mov %esp, KERF_SLOT_SP(%rsi)
@@ -269,6 +284,36 @@ function kerf_arch_exit
 	call_c kerf_rt_on_exit
 	ret
 end kerf_arch_exit
+
+/* A probe's stub has stepped over the red zone, and pushed its value, if any, and its tag. */
+.macro probe name, value
+function \name
+	save
+	begin_record 1f, \value
+	mov 8(%rsp), %eax
+	mov %eax, KERF_SLOT_TAG(%rsi)
+	prefetchw PREFETCH_DISTANCE(%rsi)
+	restore
+	ret
+1:	restore
+	call_c kerf_rt_on_probe
+	ret
+end \name
+.endm
+
+probe kerf_arch_probe
+probe kerf_arch_probe_value, 16(%rsp)
+
+/* Does what a probe's stub does. */
+function kerf_arch_try_probe
+	lea kerf_arch_probe(%rip), %rax
+	push $KERF_TAG_PROBE
+	.cfi_adjust_cfa_offset 8
+	call *%rax
+	lea 8(%rsp), %rsp
+	.cfi_adjust_cfa_offset -8
+	ret
+end kerf_arch_try_probe
 
 /* Unwinders know a signal frame by these very instructions, where no table covers them. */
 	nop

@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/probe.h"
+#include "wire/ring.h"
 
 #define STUB_ALIGNMENT 32
+#define RED_ZONE 128
 #define SAVED_RCX (-16) /* as in hooks.S */
 
 enum {
@@ -22,6 +25,7 @@ enum {
 struct KerfStubs {
 	GByteArray *code;
 	GArray *patches, *origins, *fixups;
+	const KerfProbeStub *next_probe, *probes_end;
 };
 
 /* A branch within moved code, whose displacement waits until its target has been placed. */
@@ -30,7 +34,7 @@ typedef struct {
 	uint64_t target;
 } InnerBranch;
 
-KerfStubs *kerf_stubs_new(void)
+KerfStubs *kerf_stubs_new(const GArray *probes)
 {
 	static const uint64_t services[KERF_SERVICE_COUNT];
 	KerfStubs *stubs = g_new(KerfStubs, 1);
@@ -40,6 +44,8 @@ KerfStubs *kerf_stubs_new(void)
 	stubs->patches = g_array_new(FALSE, TRUE, sizeof(struct kerf_wire_patch));
 	stubs->origins = g_array_new(FALSE, FALSE, sizeof(struct kerf_wire_origin));
 	stubs->fixups = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	stubs->next_probe = (const KerfProbeStub *)probes->data;
+	stubs->probes_end = probes->len ? stubs->next_probe + probes->len : stubs->next_probe;
 	return stubs;
 }
 
@@ -72,6 +78,11 @@ static ZydisEncoderOperand in_memory(ZydisRegister base, int64_t displacement)
 	};
 }
 
+static ZydisEncoderOperand immediate(int32_t value)
+{
+	return (ZydisEncoderOperand){ .type = ZYDIS_OPERAND_TYPE_IMMEDIATE, .imm.s = value };
+}
+
 #define NO_OPERAND ((ZydisEncoderOperand){ 0 })
 
 /* Operands are in Intel's order: the destination first. */
@@ -81,7 +92,7 @@ static void emit(KerfStubs *stubs, ZydisMnemonic mnemonic, ZydisEncoderOperand f
 	ZydisEncoderRequest request = {
 		.machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
 		.mnemonic = mnemonic,
-		.operand_count = second.type ? 2 : 1,
+		.operand_count = !!first.type + !!second.type,
 		.operands = { first, second },
 	};
 	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
@@ -125,14 +136,14 @@ static uint32_t emit_branch(KerfStubs *stubs, uint8_t opcode)
 	return last_field(stubs);
 }
 
-static void mark_origin(KerfStubs *stubs, uint64_t address)
+static void mark_origin(KerfStubs *stubs, uint64_t address, uint32_t pushed)
 {
-	struct kerf_wire_origin origin = { .stub = stubs->code->len, .address = address };
+	struct kerf_wire_origin origin = { stubs->code->len, pushed, address };
 
 	g_array_append_val(stubs->origins, origin);
 }
 
-void kerf_stubs_begin(KerfStubs *stubs, KerfCode moved)
+static void begin(KerfStubs *stubs, KerfCode moved)
 {
 	struct kerf_wire_patch patch = { .address = moved.address };
 
@@ -141,7 +152,65 @@ void kerf_stubs_begin(KerfStubs *stubs, KerfCode moved)
 	patch.stub = stubs->code->len;
 	memcpy(patch.original, moved.bytes, sizeof(patch.original));
 	g_array_append_val(stubs->patches, patch);
-	mark_origin(stubs, moved.address);
+	mark_origin(stubs, moved.address, 0);
+}
+
+static void go_back(KerfStubs *stubs, uint64_t address)
+{
+	mark_origin(stubs, address, 0);
+	aim_at_module(stubs, emit_branch(stubs, OPCODE_JMP), address);
+}
+
+/* Flags are dead at a probe, but the red zone is not. */
+static void emit_probe(KerfStubs *stubs, const KerfProbeStub *probe)
+{
+	ZydisEncoderOperand rsp = in_register(ZYDIS_REGISTER_RSP);
+	bool has_value = probe->tag & KERF_TAG_ARGUMENT;
+	KerfOperand value = probe->value;
+	int32_t pushed = RED_ZONE;
+
+	if (probe->is_fenced)
+		emit(stubs, ZYDIS_MNEMONIC_LFENCE, NO_OPERAND, NO_OPERAND);
+	emit(stubs, ZYDIS_MNEMONIC_LEA, rsp, in_memory(ZYDIS_REGISTER_RSP, -pushed));
+	mark_origin(stubs, probe->address, pushed);
+	if (has_value) {
+		emit(stubs, ZYDIS_MNEMONIC_PUSH,
+		     value.is_constant ? immediate(value.number) : in_register(value.number),
+		     NO_OPERAND);
+		mark_origin(stubs, probe->address, pushed += sizeof(uint64_t));
+	}
+	if (has_value && !value.is_constant && value.number == ZYDIS_REGISTER_RSP)
+		emit(stubs, ZYDIS_MNEMONIC_ADD, in_memory(ZYDIS_REGISTER_RSP, 0),
+		     immediate(RED_ZONE));
+	emit(stubs, ZYDIS_MNEMONIC_PUSH, immediate((int32_t)probe->tag), NO_OPERAND);
+	mark_origin(stubs, probe->address, pushed += sizeof(uint64_t));
+	emit(stubs, ZYDIS_MNEMONIC_CALL, in_memory(ZYDIS_REGISTER_RIP, 0), NO_OPERAND);
+	aim_at_stub(stubs, last_field(stubs),
+		    (has_value ? KERF_SERVICE_PROBE_VALUE : KERF_SERVICE_PROBE) * sizeof(uint64_t));
+	emit(stubs, ZYDIS_MNEMONIC_LEA, rsp, in_memory(ZYDIS_REGISTER_RSP, pushed));
+}
+
+/* NULL if no probe that is still without a stub lies before @end. */
+static const KerfProbeStub *take_probe(KerfStubs *stubs, uint64_t end)
+{
+	return stubs->next_probe != stubs->probes_end && stubs->next_probe->address < end
+		       ? stubs->next_probe++
+		       : NULL;
+}
+
+static void add_probes(KerfStubs *stubs, uint64_t end)
+{
+	for (const KerfProbeStub *probe; (probe = take_probe(stubs, end));) {
+		begin(stubs, (KerfCode){ kerf_x86_probe_nop, probe->address, KERF_PATCH_SIZE });
+		emit_probe(stubs, probe);
+		go_back(stubs, probe->address + KERF_PATCH_SIZE);
+	}
+}
+
+void kerf_stubs_begin(KerfStubs *stubs, KerfCode moved)
+{
+	add_probes(stubs, moved.address);
+	begin(stubs, moved);
 }
 
 void kerf_stubs_replace(KerfStubs *stubs, enum kerf_wire_service service)
@@ -226,9 +295,13 @@ void kerf_stubs_resume(KerfStubs *stubs, const KerfDisplacement *displacement)
 
 	for (uint64_t at = moved.address; kerf_x86_decode(moved, at, &instruction);
 	     at = instruction.end) {
+		const KerfProbeStub *probe = take_probe(stubs, instruction.end);
+
 		placed_at[at - moved.address] = stubs->code->len;
-		mark_origin(stubs, at);
-		if (instruction.form.operation == KERF_X86_CALL) {
+		mark_origin(stubs, at, 0);
+		if (probe && probe->address == at) {
+			emit_probe(stubs, probe);
+		} else if (instruction.form.operation == KERF_X86_CALL) {
 			emit_call(stubs, &instruction);
 		} else if (instruction.form.is_direct_branch) {
 			InnerBranch branch = { emit_far_branch(stubs, &instruction),
@@ -245,8 +318,7 @@ void kerf_stubs_resume(KerfStubs *stubs, const KerfDisplacement *displacement)
 			emit_copy(stubs, &instruction);
 		}
 	}
-	mark_origin(stubs, moved.address + moved.size);
-	aim_at_module(stubs, emit_branch(stubs, OPCODE_JMP), moved.address + moved.size);
+	go_back(stubs, moved.address + moved.size);
 	for (guint i = 0; i < inner->len; i++) {
 		const InnerBranch *branch = &g_array_index(inner, InnerBranch, i);
 
@@ -260,16 +332,18 @@ static void append_array(GByteArray *plan, GArray *array)
 			    array->len * g_array_get_element_size(array));
 }
 
-GBytes *kerf_stubs_finish(const KerfStubs *stubs)
+GBytes *kerf_stubs_finish(KerfStubs *stubs)
 {
-	struct kerf_wire_plan header = {
+	struct kerf_wire_plan header;
+	GByteArray *plan;
+
+	add_probes(stubs, UINT64_MAX);
+	header = (struct kerf_wire_plan){
 		.patch_count = stubs->patches->len,
 		.origin_count = stubs->origins->len,
 		.fixup_count = stubs->fixups->len,
 		.stubs_size = stubs->code->len,
 	};
-	GByteArray *plan;
-
 	if (!header.patch_count)
 		return NULL;
 	plan = g_byte_array_append(g_byte_array_new(), (const guint8 *)&header, sizeof(header));

@@ -80,6 +80,7 @@ bool kerf_walk(struct kerf_walk_source *source, struct kerf_arch_registers *regi
 			continue;
 		}
 		follows_thunk = false;
+		value[KERF_ARCH_SP] += code.pushed;
 		source->visit(source, code.address);
 		max_frames--;
 

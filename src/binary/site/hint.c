@@ -236,6 +236,25 @@ static char *explain_name(const KerfSite *site, const GPtrArray *binaries)
 			       missing ?: "");
 }
 
+static char *explain_probe(const GPtrArray *binaries)
+{
+	GPtrArray *names = g_ptr_array_new();
+	g_autofree char *some = NULL;
+
+	for (size_t i = 0; i < binaries->len; i++) {
+		size_t count;
+		const KerfProbe *probes = kerf_binary_get_probes(binaries->pdata[i], &count);
+
+		for (size_t j = 0; j < count; j++)
+			if (probes[j].kind != KERF_PROBE_SCOPE_END)
+				add_distinct(names, probes[j].name);
+	}
+	some = join_some(names);
+	return some ? g_strconcat("the probes are ", some, NULL)
+		    : g_strdup("it has no probes; add some from <kerf/probe.h>, and build without "
+			       "KERF_DISABLE");
+}
+
 char *kerf_site_explain_miss(const KerfSite *site, KerfBinary *const *binaries, size_t count)
 {
 	g_autoptr(GPtrArray) covered = g_ptr_array_new();
@@ -246,6 +265,8 @@ char *kerf_site_explain_miss(const KerfSite *site, KerfBinary *const *binaries, 
 	}
 	if (!covered->len)
 		return count ? explain_module(site, binaries, count) : NULL;
+	if (site->probe)
+		return explain_probe(covered);
 	if (site->address_module)
 		return explain_address(site, covered->pdata[0]);
 	return site->file ? explain_line(site, covered) : explain_name(site, covered);

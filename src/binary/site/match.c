@@ -160,7 +160,7 @@ GPtrArray *kerf_site_match(const KerfSite *site, KerfBinary *binary, const char 
 {
 	GPtrArray *matches = g_ptr_array_new();
 
-	if (!kerf_site_covers_module(site, binary, loaded_as))
+	if (site->probe || !kerf_site_covers_module(site, binary, loaded_as))
 		return matches;
 	if (site->file) {
 		kerf_site_match_line(site, binary, matches);
@@ -176,6 +176,12 @@ GPtrArray *kerf_site_match(const KerfSite *site, KerfBinary *binary, const char 
 			match_glob(site, binary, matches);
 	}
 	return matches;
+}
+
+bool kerf_site_matches_probe(const KerfSite *site, const KerfProbe *probe)
+{
+	return site->probe && probe->kind != KERF_PROBE_SCOPE_END &&
+	       kerf_glob_matches(site->probe, probe->name);
 }
 
 static bool matches_address_name(const KerfSite *site, const char *name)
@@ -194,6 +200,8 @@ bool kerf_site_matches_name(const KerfSite *site, const char *name, const char *
 {
 	const KerfPattern *pattern = site->pattern;
 
+	if (site->probe)
+		return kerf_glob_matches(site->probe, name);
 	if (site->file || (site->module && module && !is_module(site->module, module)))
 		return false;
 	if (site->address_module)

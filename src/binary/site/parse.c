@@ -111,12 +111,14 @@ static bool parse_place(KerfSite *site, char *text, GError **error)
 		text = colon + 1;
 		colon = find_separator(text);
 	}
-	if (g_strcmp0(site->module, "probe") == 0)
-		return kerf_fail(error,
-				 "cannot use site \"%s\"" KERF_CAUSE
-				 "it names a probe, not a function" KERF_FIX
-				 "name the function that holds the probe",
-				 site->text);
+	if (g_strcmp0(site->module, "probe") == 0) {
+		g_clear_pointer(&site->module, g_free);
+		site->probe = g_strdup(text);
+		return *text || kerf_fail(error,
+					  INVALID "it names no probe" KERF_FIX
+						  "give a name, or '*' for every probe",
+					  site->text);
+	}
 	if (site->module && !*site->module)
 		return kerf_fail(error,
 				 INVALID "no module comes before the colon" KERF_FIX
@@ -161,6 +163,7 @@ void kerf_site_free(KerfSite *site)
 	g_free(site->module);
 	kerf_pattern_free(site->pattern);
 	kerf_pattern_free(site->lowered);
+	g_free(site->probe);
 	g_free(site->file);
 	g_free(site->address_module);
 	g_free(site);
@@ -183,7 +186,18 @@ bool kerf_site_has_argument(const KerfSite *site)
 
 bool kerf_site_is_glob(const KerfSite *site)
 {
-	return site->pattern && site->pattern->has_wildcards;
+	return site->probe ? strpbrk(site->probe, "*?") != NULL
+			   : site->pattern && site->pattern->has_wildcards;
+}
+
+bool kerf_site_names_probe(const KerfSite *site)
+{
+	return site->probe;
+}
+
+const char *kerf_site_describe_kind(const KerfSite *site)
+{
+	return site->probe ? "probe" : "function";
 }
 
 bool kerf_site_find_argument(const KerfSite *site, KerfBinary *binary, const KerfFunction *function,

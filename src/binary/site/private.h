@@ -1,4 +1,4 @@
-/* A parsed site. Exactly one of @pattern, @file and @address_module is set. */
+/* A parsed site. Exactly one of @pattern, @probe, @file and @address_module is set. */
 #pragma once
 
 #include "binary/dwarf/argument.h"
@@ -12,6 +12,8 @@ struct KerfSite {
 
 	KerfPattern *pattern;
 	KerfPattern *lowered; /* the same in lower case, for Fortran */
+
+	char *probe; /* a glob */
 
 	char *file;
 	unsigned line;

@@ -5,18 +5,12 @@
 static void rejects_malformed_sites(void **state G_GNUC_UNUSED)
 {
 	const char *cases[][2] = {
-		{ "", "names no function" },
-		{ "libz.so.1:", "names no function" },
-		{ "@arg1", "names no function" },
-		{ ":parse", "no module" },
-		{ "probe:tick", "names a probe, not a function" },
-		{ "f@arg", "needs a number" },
-		{ "f@arg0", "needs a number" },
-		{ "f@arg1:i24", "cannot follow" },
-		{ "f@arg1:i8:u8", "cannot follow" },
-		{ "a.c:0", "a file and a line" },
-		{ ":12", "a file and a line" },
-		{ "app+0xzz", "hexadecimal" },
+		{ "", "names no function" },         { "libz.so.1:", "names no function" },
+		{ "@arg1", "names no function" },    { ":parse", "no module" },
+		{ "probe:", "names no probe" },      { "f@arg", "needs a number" },
+		{ "f@arg0", "needs a number" },      { "f@arg1:i24", "cannot follow" },
+		{ "f@arg1:i8:u8", "cannot follow" }, { "a.c:0", "a file and a line" },
+		{ ":12", "a file and a line" },      { "app+0xzz", "hexadecimal" },
 		{ "+0x10", "hexadecimal" },
 	};
 

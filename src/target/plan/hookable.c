@@ -1,4 +1,4 @@
-#include "target/hookable.h"
+#include "target/plan/hookable.h"
 
 #include "arch/cpu.h"
 #include "binary/unwind.h"

@@ -1,4 +1,4 @@
-#include "target/services.h"
+#include "target/plan/services.h"
 
 #define NOTIFY(name) .service = KERF_SERVICE_NOTIFY, .notice = KERF_NOTICE_##name
 

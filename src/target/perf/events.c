@@ -1,6 +1,7 @@
-#include "target/perf_events.h"
+#include "target/perf/events.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
@@ -40,8 +41,15 @@ static struct perf_event_attr describe_event(const KerfPerfEvents *events, KerfP
 		.wakeup_watermark = buffer->size / 3,
 	};
 
-	if (!buffer->has_samples) {
+	if (buffer->kind == KERF_BUFFER_TASKS) {
 		attr.mmap = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 1;
+		return attr;
+	}
+	attr.enable_on_exec = !target.starts_late;
+	if (buffer->kind == KERF_BUFFER_FAULTS) {
+		attr.config = PERF_COUNT_SW_PAGE_FAULTS;
+		attr.sample_period = 1;
+		attr.sample_type |= PERF_SAMPLE_ADDR;
 		return attr;
 	}
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -50,7 +58,6 @@ static struct perf_event_attr describe_event(const KerfPerfEvents *events, KerfP
 	attr.sample_regs_user = KERF_ARCH_PERF_REGISTERS;
 	attr.sample_stack_user = events->stack_bytes;
 	attr.exclude_kernel = !events->sees_kernel;
-	attr.enable_on_exec = !target.starts_late;
 	return attr;
 }
 
@@ -60,23 +67,51 @@ typedef enum {
 	NO_MEMORY
 } Outcome;
 
+static int open_event(KerfPerfEvents *events, struct perf_event_attr *attr, pid_t pid, uint32_t cpu)
+{
+	int fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd >= 0)
+		g_array_append_val(events->fds, fd);
+	return fd;
+}
+
+/* The kernel counts a fault as it begins, and as minor or major once it has been served. */
+static bool add_fault_ends(KerfPerfEvents *events, struct perf_event_attr attr, pid_t pid,
+			   const KerfPerfBuffer *buffer)
+{
+	static const uint64_t ends[] = { PERF_COUNT_SW_PAGE_FAULTS_MIN,
+					 PERF_COUNT_SW_PAGE_FAULTS_MAJ };
+
+	attr.sample_type &= ~(uint64_t)PERF_SAMPLE_ADDR;
+	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+		int fd;
+
+		attr.config = ends[i];
+		fd = open_event(events, &attr, pid, buffer->cpu);
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0)
+			return false;
+	}
+	return true;
+}
+
 static Outcome add_buffer(KerfPerfEvents *events, KerfPerfTarget target, KerfPerfBuffer buffer)
 {
 	struct perf_event_attr attr = describe_event(events, target, &buffer);
 
-	buffer.fd = (int)syscall(SYS_perf_event_open, &attr, target.pid, buffer.cpu, -1,
-				 PERF_FLAG_FD_CLOEXEC);
+	buffer.fd = open_event(events, &attr, target.pid, buffer.cpu);
 	if (buffer.fd < 0)
 		return errno == ENODEV && events->buffers->len ? OPENED /* an offline CPU */
 							       : REFUSED;
 	buffer.page = mmap(NULL, KERF_ARCH_PAGE_SIZE + buffer.size, PROT_READ | PROT_WRITE,
 			   MAP_SHARED, buffer.fd, 0);
-	if (buffer.page == MAP_FAILED) {
-		close(buffer.fd);
+	if (buffer.page == MAP_FAILED)
 		return NO_MEMORY;
-	}
 	g_array_append_val(events->buffers, buffer);
-	return OPENED;
+	return buffer.kind != KERF_BUFFER_FAULTS ||
+			       add_fault_ends(events, attr, target.pid, &buffer)
+		       ? OPENED
+		       : REFUSED;
 }
 
 static void buffer_clear(gpointer data)
@@ -84,7 +119,11 @@ static void buffer_clear(gpointer data)
 	KerfPerfBuffer *buffer = data;
 
 	munmap(buffer->page, KERF_ARCH_PAGE_SIZE + buffer->size);
-	close(buffer->fd);
+}
+
+static void fd_clear(gpointer fd)
+{
+	close(*(int *)fd);
 }
 
 /* An event that children inherit can be mapped only for one CPU. */
@@ -93,14 +132,18 @@ static Outcome open_all(KerfPerfEvents *events, KerfPerfTarget target, size_t si
 	Outcome outcome = OPENED;
 
 	g_array_set_size(events->buffers, 0);
+	g_array_set_size(events->fds, 0);
 	events->stack_bytes = MIN(size / MIN_SAMPLES_IN_BUFFER, MAX_STACK_BYTES);
 	for (int cpu = 0; cpu < get_nprocs_conf() && outcome == OPENED; cpu++) {
-		KerfPerfBuffer samples = { .cpu = cpu, .has_samples = true, .size = size };
-		KerfPerfBuffer others = { .cpu = cpu, .size = size / SIDE_BUFFER_DIVISOR };
+		KerfPerfBuffer side = { .cpu = cpu, .size = size / SIDE_BUFFER_DIVISOR };
+		KerfPerfBuffer samples = { .cpu = cpu, .kind = KERF_BUFFER_SAMPLES, .size = size };
 
-		outcome = add_buffer(events, target, samples);
-		if (outcome == OPENED)
-			outcome = add_buffer(events, target, others);
+		outcome = add_buffer(events, target, side);
+		if (outcome == OPENED && target.period_ns)
+			outcome = add_buffer(events, target, samples);
+		side.kind = KERF_BUFFER_FAULTS;
+		if (outcome == OPENED && target.watches_faults)
+			outcome = add_buffer(events, target, side);
 	}
 	return outcome;
 }
@@ -111,6 +154,8 @@ char *kerf_perf_events_open(KerfPerfEvents *events, KerfPerfTarget target)
 
 	events->buffers = g_array_new(FALSE, FALSE, sizeof(KerfPerfBuffer));
 	g_array_set_clear_func(events->buffers, buffer_clear);
+	events->fds = g_array_new(FALSE, FALSE, sizeof(int));
+	g_array_set_clear_func(events->fds, fd_clear);
 	events->sees_kernel = true;
 	while (size > MIN_BUFFER_BYTES && size * get_nprocs() > MAX_TOTAL_BYTES)
 		size /= 2;
@@ -134,6 +179,7 @@ char *kerf_perf_events_open(KerfPerfEvents *events, KerfPerfTarget target)
 void kerf_perf_events_close(KerfPerfEvents *events)
 {
 	g_clear_pointer(&events->buffers, g_array_unref);
+	g_clear_pointer(&events->fds, g_array_unref);
 }
 
 static KerfPerfSample *copy_sample(KerfCursor *cursor, const struct perf_event_header *header)
@@ -180,6 +226,9 @@ static void read_identity(KerfCursor *cursor, KerfPerfRecord *record)
 bool kerf_perf_decode(const KerfPerfBuffer *buffer, const struct perf_event_header *header,
 		      bool keeps_sample, KerfPerfRecord *record)
 {
+	static const KerfPerfKind losses[] = { [KERF_BUFFER_TASKS] = KERF_PERF_LOST_OTHERS,
+					       [KERF_BUFFER_SAMPLES] = KERF_PERF_LOST_SAMPLES,
+					       [KERF_BUFFER_FAULTS] = KERF_PERF_LOST_FAULTS };
 	KerfCursor cursor = kerf_cursor(header + 1, header->size - sizeof(*header));
 	KerfCursor identity = cursor;
 
@@ -191,6 +240,12 @@ bool kerf_perf_decode(const KerfPerfBuffer *buffer, const struct perf_event_head
 
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
+		if (buffer->kind == KERF_BUFFER_FAULTS) {
+			/* Only a fault's beginning has an address. */
+			record->kind =
+				kerf_cursor_left(&identity) ? KERF_PERF_FAULT : KERF_PERF_FAULT_END;
+			return true;
+		}
 		record->kind = keeps_sample ? KERF_PERF_SAMPLE : KERF_PERF_SKIPPED_SAMPLE;
 		record->sample = keeps_sample ? copy_sample(&identity, header) : NULL;
 		return true;
@@ -216,9 +271,10 @@ bool kerf_perf_decode(const KerfPerfBuffer *buffer, const struct perf_event_head
 	case PERF_RECORD_SWITCH:
 		record->kind = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? KERF_PERF_SWITCH_OUT
 									  : KERF_PERF_SWITCH_IN;
+		record->was_preempted = header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 		return true;
 	case PERF_RECORD_LOST:
-		record->kind = buffer->has_samples ? KERF_PERF_LOST_SAMPLES : KERF_PERF_LOST_OTHERS;
+		record->kind = losses[buffer->kind];
 		kerf_cursor_u64(&cursor);
 		record->count = kerf_cursor_u64(&cursor);
 		return true;

@@ -1,17 +1,19 @@
-#include "target/listing.h"
+#include "target/plan/listing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/site.h"
-#include "target/hookable.h"
+#include "target/plan/hookable.h"
+#include "target/plan/probes.h"
 #include "target/program.h"
 
 static const KerfColumn columns[] = {
-	{ "name", .type = KERF_STRING, .key = true, .heading = "function" },
+	{ "name", .type = KERF_STRING, .key = true },
 	{ "kind", .type = KERF_STRING, .show = KERF_SHOW_NEVER },
 	{ "file", .type = KERF_STRING, .show = KERF_SHOW_WHERE_FILE },
 	{ "line", .type = KERF_INTEGER, .show = KERF_SHOW_WHERE_LINE },
@@ -101,9 +103,53 @@ static size_t fill(KerfTable *table, KerfBinary *binary, const GPtrArray *listed
 			kerf_bool(!refusal), kerf_string(reason), kerf_string(address),
 			kerf_uint(function->size));
 	}
-	kerf_table_sort(table, "name", KERF_ASCENDING);
-	kerf_table_sort(table, "hookable", KERF_ASCENDING);
 	return hookable;
+}
+
+static void keep_line(size_t index, const KerfSourceFrame *frames, size_t count, void *data)
+{
+	(void)count;
+	((KerfSourceFrame *)data)[index] = frames[0];
+}
+
+/* The probes that @site names, or all; an inlined one only once. */
+static GPtrArray *match_probes(KerfBinary *binary, const KerfSite *site)
+{
+	size_t count;
+	const KerfProbe *probes = kerf_binary_get_probes(binary, &count);
+	g_autoptr(GHashTable) seen = kerf_probe_table_new();
+	GPtrArray *listed = g_ptr_array_new();
+
+	for (size_t i = 0; i < count; i++)
+		if (probes[i].kind != KERF_PROBE_SCOPE_END &&
+		    (!site || kerf_site_matches_probe(site, &probes[i])) &&
+		    g_hash_table_add(seen, (gpointer)&probes[i]))
+			g_ptr_array_add(listed, (gpointer)&probes[i]);
+	return listed;
+}
+
+static void fill_probes(KerfTable *table, KerfBinary *binary, const GPtrArray *listed,
+			const char *obstacle)
+{
+	g_autofree KerfSourceFrame *sources = g_new0(KerfSourceFrame, listed->len);
+	g_autofree uint64_t *addresses = g_new(uint64_t, listed->len);
+
+	for (guint i = 0; i < listed->len; i++)
+		addresses[i] = ((const KerfProbe *)listed->pdata[i])->address;
+	if (listed->len)
+		kerf_source_describe(binary, addresses, listed->len, keep_line, sources);
+	for (guint i = 0; i < listed->len; i++) {
+		const KerfProbe *probe = listed->pdata[i];
+		g_autofree char *name = g_strconcat("probe:", probe->name, NULL);
+		g_autofree char *address = g_strdup_printf("0x%" PRIx64, probe->address);
+		const char *refusal =
+			obstacle ? obstacle : kerf_probe_check(binary, probe, &(KerfOperand){ 0 });
+
+		kerf_table_add(table, kerf_string(name), kerf_string("probe"),
+			       kerf_string(kerf_path_complete(probe->file, sources[i].file)),
+			       kerf_if(probe->line, kerf_uint(probe->line)), kerf_bool(!refusal),
+			       kerf_string(refusal), kerf_string(address), kerf_null());
+	}
 }
 
 static KerfBinary *open_binary(const char *name, const char *const *debug_dirs, GError **error)
@@ -115,15 +161,23 @@ static KerfBinary *open_binary(const char *name, const char *const *debug_dirs, 
 	return kerf_binary_open(real ? real : name, NULL, debug_dirs, error);
 }
 
-static void summarize(KerfProfile *profile, KerfBinary *binary, size_t listed, size_t hookable)
+static void summarize(KerfProfile *profile, KerfBinary *binary, size_t listed, size_t hookable,
+		      size_t probes)
 {
 	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
+	g_autofree char *counted = g_strdup_printf("%s probe%s", kerf_format_count(probes).text,
+						   probes == 1 ? "" : "s");
 
 	kerf_profile_set_summary(profile, "functions", kerf_uint(listed));
 	kerf_profile_set_summary(profile, "hookable", kerf_uint(hookable));
-	kerf_profile_set_headline(profile, "%s of %s functions in %s can be traced",
-				  kerf_format_count(hookable).text, kerf_format_count(listed).text,
-				  info->name);
+	kerf_profile_set_summary(profile, "probes", kerf_uint(probes));
+	if (listed)
+		kerf_profile_set_headline(profile, "%s of %s functions in %s can be traced%s%s",
+					  kerf_format_count(hookable).text,
+					  kerf_format_count(listed).text, info->name,
+					  probes ? ", and it has " : "", probes ? counted : "");
+	else
+		kerf_profile_set_headline(profile, "%s has %s", info->name, counted);
 	if (!kerf_binary_has_symbols(binary))
 		kerf_profile_add_note(
 			profile,
@@ -138,6 +192,7 @@ KerfProfile *kerf_listing_make(const char *path, const char *text, const char *c
 	g_autoptr(KerfSite) site = kerf_site_parse(text ? text : "*", error);
 	g_autoptr(KerfBinary) binary = site ? open_binary(path, debug_dirs, error) : NULL;
 	g_autoptr(GPtrArray) listed = binary ? kerf_site_match(site, binary, path) : NULL;
+	g_autoptr(GPtrArray) probes = binary ? match_probes(binary, text ? site : NULL) : NULL;
 	g_autofree char *obstacle = NULL, *quoted = NULL, *quoted_site = NULL;
 	const KerfBinaryInfo *info;
 	KerfProfile *profile;
@@ -147,14 +202,14 @@ KerfProfile *kerf_listing_make(const char *path, const char *text, const char *c
 	if (!listed)
 		return NULL;
 	info = kerf_binary_get_info(binary);
-	if (!listed->len) {
+	if (!listed->len && !probes->len) {
 		g_autofree char *hint = kerf_site_explain_miss(site, &binary, 1);
 
 		(void)kerf_fail(error,
-				"%s matches no function in %s%s%s" KERF_FIX
+				"%s matches no %s in %s%s%s" KERF_FIX
 				"see all of them with: kerf list %s --all",
-				kerf_site_get_text(site), info->name, hint ? KERF_CAUSE : "",
-				hint ? hint : "", path);
+				kerf_site_get_text(site), kerf_site_describe_kind(site), info->name,
+				hint ? KERF_CAUSE : "", hint ? hint : "", path);
 		return NULL;
 	}
 	/* A library has no interpreter either, but it has no entry point or has a soname. */
@@ -164,7 +219,11 @@ KerfProfile *kerf_listing_make(const char *path, const char *text, const char *c
 	profile = kerf_profile_new("list");
 	table = kerf_profile_add_table(profile, &schema);
 	hookable = fill(table, binary, listed, obstacle, kerf_site_is_glob(site));
-	summarize(profile, binary, kerf_table_count_rows(table), hookable);
+	summarize(profile, binary, kerf_table_count_rows(table), hookable, probes->len);
+	fill_probes(table, binary, probes, obstacle);
+	kerf_table_sort(table, "name", KERF_ASCENDING);
+	kerf_table_sort(table, "kind", KERF_DESCENDING);
+	kerf_table_sort(table, "hookable", KERF_ASCENDING);
 	quoted = kerf_text_quote(path);
 	quoted_site = kerf_text_quote(kerf_site_get_text(site));
 	kerf_profile_set_next(profile, "kerf record %s%s -- %s", obstacle ? "--sample" : "--trace ",

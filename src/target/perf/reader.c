@@ -1,4 +1,4 @@
-#include "target/perf.h"
+#include "target/perf/reader.h"
 
 #include <poll.h>
 #include <stdatomic.h>
@@ -8,9 +8,11 @@
 
 #include "base/error.h"
 #include "base/time.h"
-#include "target/perf_events.h"
+#include "target/perf/events.h"
 
 #define POLL_MS 50
+/* Records that are joined to the rings' must be converted while the clocks' offset is fresh. */
+#define JOINING_POLL_MS 5
 /* A record may be stamped this long before it shows in its buffer. */
 #define SETTLE_NS 2000000
 /* Each time that this much more is waiting, half as many samples are kept. */
@@ -22,7 +24,7 @@
 struct KerfPerf {
 	KerfPerfEvents events;
 	GThread *reader;
-	int stop_fd;
+	int stop_fd, poll_ms;
 	GAsyncQueue *batches; /* GArray of KerfPerfRecord, in time order */
 	_Atomic size_t backlog_bytes;
 
@@ -74,11 +76,13 @@ static void empty_buffer(KerfPerf *perf, const KerfPerfBuffer *buffer)
 {
 	uint64_t head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
 	uint64_t first = buffer->page->data_tail, tail = first;
+	bool has_samples = buffer->kind == KERF_BUFFER_SAMPLES;
 	KerfPerfRecord record = { 0 };
 
 	while (tail < head) {
 		const struct perf_event_header *header = record_at(perf, buffer, tail);
-		bool keeps = header->type == PERF_RECORD_SAMPLE && should_keep_sample(perf);
+		bool keeps = has_samples && header->type == PERF_RECORD_SAMPLE &&
+			     should_keep_sample(perf);
 
 		if (kerf_perf_decode(buffer, header, keeps, &record))
 			keep(perf, &record);
@@ -86,9 +90,8 @@ static void empty_buffer(KerfPerf *perf, const KerfPerfBuffer *buffer)
 	}
 	head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
 	__atomic_store_n(&buffer->page->data_tail, tail, __ATOMIC_RELEASE);
-	/* The kernel reports a loss only with its next record, which is too late to explain a hole.
-	 */
-	if (buffer->has_samples && buffer->size - (head - first) < 2 * perf->events.stack_bytes)
+	/* The kernel reports a loss with its next record, which is too late to explain a hole. */
+	if (has_samples && buffer->size - (head - first) < 2 * perf->events.stack_bytes)
 		keep(perf, &(KerfPerfRecord){ .kind = KERF_PERF_OVERFLOW,
 					      .time = record.time,
 					      .until = kerf_monotonic_ns() });
@@ -133,7 +136,7 @@ static gpointer read_buffers(gpointer data)
 				      : perf->stop_fd;
 	}
 	while (!fds[count].revents) {
-		poll(fds, count + 1, POLL_MS);
+		poll(fds, count + 1, perf->poll_ms);
 		for (guint i = 0; i < count; i++)
 			if (fds[i].revents & POLLHUP)
 				fds[i].fd = -1;
@@ -152,17 +155,16 @@ char *kerf_perf_probe(void)
 	return refusal;
 }
 
-KerfPerf *kerf_perf_open(pid_t pid, uint64_t period_ns, bool starts_late, GError **error)
+KerfPerf *kerf_perf_open(KerfPerfTarget target, GError **error)
 {
 	g_autofree KerfPerf *perf = g_new0(KerfPerf, 1);
 	g_autofree char *refusal = NULL;
 
 	perf->stop_fd = eventfd(0, EFD_CLOEXEC);
-	refusal = kerf_perf_events_open(
-		&perf->events,
-		(KerfPerfTarget){ .pid = pid, .period_ns = period_ns, .starts_late = starts_late });
+	perf->poll_ms = target.watches_faults ? JOINING_POLL_MS : POLL_MS;
+	refusal = kerf_perf_events_open(&perf->events, target);
 	if (refusal) {
-		(void)kerf_fail(error, "cannot sample with perf_event" KERF_CAUSE "%s", refusal);
+		(void)kerf_fail(error, "cannot use perf_event" KERF_CAUSE "%s", refusal);
 		kerf_perf_events_close(&perf->events);
 		close(perf->stop_fd);
 		return NULL;
@@ -175,8 +177,8 @@ KerfPerf *kerf_perf_open(pid_t pid, uint64_t period_ns, bool starts_late, GError
 
 static void control(const KerfPerf *perf, unsigned long request)
 {
-	for (guint i = 0; i < perf->events.buffers->len; i++)
-		ioctl(g_array_index(perf->events.buffers, KerfPerfBuffer, i).fd, request, 0);
+	for (guint i = 0; i < perf->events.fds->len; i++)
+		ioctl(g_array_index(perf->events.fds, int, i), request, 0);
 }
 
 void kerf_perf_start(KerfPerf *perf)
@@ -220,7 +222,7 @@ size_t kerf_perf_get_stack_bytes(const KerfPerf *perf)
 bool kerf_perf_has_processes(const KerfPerf *perf)
 {
 	/* An event hangs up once its task, and all that inherited it, have ended. */
-	struct pollfd fd = { .fd = g_array_index(perf->events.buffers, KerfPerfBuffer, 1).fd };
+	struct pollfd fd = { .fd = g_array_index(perf->events.buffers, KerfPerfBuffer, 0).fd };
 
 	return poll(&fd, 1, 0) == 0;
 }

@@ -3,29 +3,29 @@
 
 #include <linux/perf_event.h>
 
-#include "target/perf.h"
+#include "target/perf/reader.h"
+
+/* Each has its own, so that a flood of one kind cannot push the others out. */
+typedef enum {
+	KERF_BUFFER_TASKS,
+	KERF_BUFFER_SAMPLES,
+	KERF_BUFFER_FAULTS,
+} KerfPerfBufferKind;
 
 typedef struct {
 	int fd;
 	uint32_t cpu;
-	bool has_samples; /* or else everything but samples, which a flood of them cannot push out
-			   */
+	KerfPerfBufferKind kind;
 	struct perf_event_mmap_page *page;
 	size_t size;
 } KerfPerfBuffer;
 
 typedef struct {
-	GArray *buffers; /* of KerfPerfBuffer */
+	GArray *buffers; /* of KerfPerfBuffer; the first is for tasks */
+	GArray *fds;     /* of every event, since several may share a buffer */
 	size_t stack_bytes;
 	bool sees_kernel;
 } KerfPerfEvents;
-
-typedef struct {
-	pid_t pid;
-	uint64_t period_ns;
-	bool starts_late;
-	bool is_trial; /* take the smallest buffers that would do */
-} KerfPerfTarget;
 
 /* Returns NULL, or else the cause and the fix in a line. */
 char *kerf_perf_events_open(KerfPerfEvents *events, KerfPerfTarget target);

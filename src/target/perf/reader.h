@@ -1,5 +1,5 @@
 /*
- * Sampling a process and its descendants with perf_event's software clock. A thread of Kerf's
+ * Watching a process and its descendants with perf_event's software events. A thread of Kerf's
  * empties the kernel's buffers and sorts their records by time, so that slow unwinding or
  * symbol loading costs memory and not samples.
  */
@@ -19,6 +19,9 @@ typedef enum {
 	KERF_PERF_EXIT,
 	KERF_PERF_SWITCH_IN,
 	KERF_PERF_SWITCH_OUT,
+	KERF_PERF_FAULT,
+	KERF_PERF_FAULT_END,
+	KERF_PERF_LOST_FAULTS,
 	KERF_PERF_LOST_SAMPLES,
 	KERF_PERF_LOST_OTHERS,
 	KERF_PERF_OVERFLOW, /* samples may have been lost from now until @until */
@@ -49,10 +52,19 @@ typedef struct {
 		struct {
 			uint32_t pid, tid;
 		} parent;
+		bool was_preempted;
 		uint64_t count;
 		uint64_t until;
 	};
 } KerfPerfRecord;
+
+typedef struct {
+	pid_t pid;
+	uint64_t period_ns; /* 0 for no samples */
+	bool watches_faults;
+	bool starts_late;
+	bool is_trial; /* take the smallest buffers that would do */
+} KerfPerfTarget;
 
 typedef struct KerfPerf KerfPerf;
 typedef void (*KerfPerfVisitor)(const KerfPerfRecord *record, void *data);
@@ -60,8 +72,8 @@ typedef void (*KerfPerfVisitor)(const KerfPerfRecord *record, void *data);
 /* Tries it on this process. Returns NULL if it works, or else the cause and the fix in a line. */
 char *kerf_perf_probe(void);
 
-/* Attaches to @pid, which has yet to exec. Sampling starts there unless @starts_late. */
-KerfPerf *kerf_perf_open(pid_t pid, uint64_t period_ns, bool starts_late, GError **error);
+/* Attaches to a process that has yet to exec. Samples and faults start there, or else late. */
+KerfPerf *kerf_perf_open(KerfPerfTarget target, GError **error);
 void kerf_perf_free(KerfPerf *perf);
 
 void kerf_perf_start(KerfPerf *perf);

@@ -1,16 +1,17 @@
-#include "target/planner.h"
+#include "target/plan/planner.h"
 
 #include "arch/stubs.h"
-#include "target/hookable.h"
-#include "target/services.h"
+#include "target/plan/hookable.h"
+#include "target/plan/probes.h"
+#include "target/plan/services.h"
 #include "wire/ring.h"
 
 struct KerfPlanner {
 	KerfNotes *notes;
 	bool uses_timers, hooks_exec;
-	GArray *scores, *hooks;
-	GHashTable *hook_ids; /* 1 + the id, by function */
-	GHashTable *plans;    /* by module and the sites that apply to it */
+	GArray *scores;
+	KerfHooks *hooks;
+	GHashTable *plans; /* by module and the sites that apply to it */
 };
 
 /* What is wanted of one function. */
@@ -21,38 +22,20 @@ typedef struct {
 	const KerfFunction *named;
 } Wish;
 
-static void score_clear(gpointer data)
+KerfPlanner *kerf_planner_new(const char *const *sites, const char *const *transactions,
+			      KerfNotes *notes, GError **error)
 {
-	KerfSiteScore *score = data;
+	GArray *scores = kerf_scores_new(sites, transactions, error);
+	KerfPlanner *planner;
 
-	kerf_site_free(score->site);
-	g_free(score->first_refusal);
-	g_hash_table_unref(score->seen);
-	g_hash_table_unref(score->modules);
-}
-
-KerfPlanner *kerf_planner_new(const char *const *sites, KerfNotes *notes, GError **error)
-{
-	KerfPlanner *planner = g_new0(KerfPlanner, 1);
-
+	if (!scores)
+		return NULL;
+	planner = g_new0(KerfPlanner, 1);
 	planner->notes = notes;
-	planner->scores = g_array_new(FALSE, FALSE, sizeof(KerfSiteScore));
-	g_array_set_clear_func(planner->scores, score_clear);
-	planner->hooks = g_array_new(FALSE, FALSE, sizeof(KerfHook));
-	planner->hook_ids = g_hash_table_new(NULL, NULL);
+	planner->scores = scores;
+	planner->hooks = kerf_hooks_new();
 	planner->plans = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					       (GDestroyNotify)g_bytes_unref);
-	for (; sites && *sites; sites++) {
-		KerfSiteScore score = { .site = kerf_site_parse(*sites, error) };
-
-		if (!score.site) {
-			kerf_planner_free(planner);
-			return NULL;
-		}
-		score.seen = g_hash_table_new(NULL, NULL);
-		score.modules = g_hash_table_new(NULL, NULL);
-		g_array_append_val(planner->scores, score);
-	}
 	return planner;
 }
 
@@ -61,8 +44,7 @@ void kerf_planner_free(KerfPlanner *planner)
 	if (!planner)
 		return;
 	g_array_unref(planner->scores);
-	g_array_unref(planner->hooks);
-	g_hash_table_unref(planner->hook_ids);
+	kerf_hooks_free(planner->hooks);
 	g_hash_table_unref(planner->plans);
 	g_free(planner);
 }
@@ -77,7 +59,7 @@ bool kerf_planner_hooks_exec(const KerfPlanner *planner)
 	return planner->hooks_exec;
 }
 
-const GArray *kerf_planner_get_hooks(const KerfPlanner *planner)
+const KerfHooks *kerf_planner_get_hooks(const KerfPlanner *planner)
 {
 	return planner->hooks;
 }
@@ -139,19 +121,12 @@ static void wish_for_site(GHashTable *wishes, KerfSiteScore *score, KerfModule *
 
 static uint32_t get_hook_id(KerfPlanner *planner, KerfModule *module, const Wish *wish)
 {
-	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(planner->hook_ids, wish->function));
-	KerfHook hook = { .module = module, .function = wish->function, .named = wish->named };
+	KerfHook hook = { .module = module,
+			  .function = wish->function,
+			  .named = wish->named,
+			  .name = kerf_binary_get_function_name(module->binary, wish->named) };
 
-	if (known)
-		return known - 1;
-	hook.name = kerf_binary_get_function_name(module->binary, wish->named);
-	for (guint i = 0; i < wish->scores->len; i++)
-		hook.was_named_exactly |=
-			!kerf_site_is_glob(((KerfSiteScore *)wish->scores->pdata[i])->site);
-	g_array_append_val(planner->hooks, hook);
-	g_hash_table_insert(planner->hook_ids, (gpointer)wish->function,
-			    GUINT_TO_POINTER(planner->hooks->len));
-	return planner->hooks->len - 1;
+	return kerf_hooks_intern(planner->hooks, hook, wish->scores);
 }
 
 static void add_argument(KerfPlanner *planner, KerfModule *module, const Wish *wish,
@@ -169,12 +144,20 @@ static void add_argument(KerfPlanner *planner, KerfModule *module, const Wish *w
 			kerf_notes_warn(planner->notes, "%s", error->message);
 			continue;
 		}
+		if (hook->tag & KERF_TAG_ARGUMENT) {
+			if (argument.slot != hook->argument_slot)
+				kerf_notes_warn(
+					planner->notes,
+					"only one argument of a function can be kept, so %s "
+					"gets the one that was asked for first",
+					kerf_site_get_text(site));
+			continue;
+		}
 		hook->tag |= KERF_TAG_ARGUMENT;
 		hook->argument_slot = argument.slot;
 		hook->argument_bytes = argument.bytes;
 		hook->argument_is_signed = argument.is_signed;
 		hook->argument_by_reference = argument.by_reference;
-		return;
 	}
 }
 
@@ -186,7 +169,7 @@ static void add_tracing(KerfPlanner *planner, KerfStubs *stubs, KerfModule *modu
 	if (is_entry_only)
 		hook.tag |= KERF_TAG_NO_EXIT;
 	add_argument(planner, module, wish, &hook);
-	g_array_index(planner->hooks, KerfHook, hook.tag & KERF_TAG_NUMBER).argument_is_signed |=
+	kerf_hooks_get(planner->hooks, hook.tag & KERF_TAG_NUMBER)->argument_is_signed |=
 		hook.argument_is_signed;
 	kerf_stubs_add_hook(stubs,
 			    hook.tag & (KERF_TAG_NO_EXIT | KERF_TAG_ARGUMENT)
@@ -218,24 +201,18 @@ static void keep_score(KerfPlanner *planner, KerfModule *module, const Wish *wis
 		       const KerfHookPlace *place)
 {
 	const char *refusal = place->refusal;
+	const char *name =
+		refusal ? kerf_binary_get_function_name(module->binary, wish->function) : NULL;
+
 	if (refusal && wish->service && wish->service->loss)
 		kerf_notes_warn(planner->notes, "%s, because %s:%s cannot be hooked: %s",
 				wish->service->loss, module->name, wish->service->symbol, refusal);
 	for (guint i = 0; i < wish->scores->len; i++) {
 		KerfSiteScore *score = wish->scores->pdata[i];
-		const char *name;
+		bool is_glob = kerf_site_is_glob(score->site);
 
-		if ((place->is_fragment && kerf_site_is_glob(score->site)) ||
-		    !g_hash_table_add(score->seen, (gpointer)wish->function))
-			continue;
-		score->matched++;
-		score->hooked += !refusal;
-		if (!refusal)
-			continue;
-		name = kerf_binary_get_function_name(module->binary, wish->function);
-		if (!score->first_refusal)
-			score->first_refusal = g_strdup_printf("%s: %s", name, refusal);
-		if (!kerf_site_is_glob(score->site))
+		if (!(place->is_fragment && is_glob) &&
+		    kerf_score_count(score, wish->function, name, refusal) && refusal && !is_glob)
 			kerf_notes_warn(planner->notes, "cannot trace %s in %s: %s", name,
 					module->name, refusal);
 	}
@@ -254,10 +231,12 @@ static GBytes *grant(KerfPlanner *planner, KerfModule *module, GHashTable *wishe
 	guint count;
 	g_autofree gpointer *functions = g_hash_table_get_keys_as_array(wishes, &count);
 	g_autofree KerfHookPlace *places = g_new0(KerfHookPlace, count);
-	g_autoptr(KerfStubs) stubs = kerf_stubs_new();
+	g_autoptr(GArray) probes =
+		kerf_probes_plan(module, planner->scores, planner->hooks, planner->notes);
+	g_autoptr(KerfStubs) stubs = kerf_stubs_new(probes);
 
 	if (!count)
-		return NULL;
+		return kerf_stubs_finish(stubs);
 	for (guint i = 0; i < count; i++)
 		places[i].function = functions[i];
 	qsort(places, count, sizeof(*places), compare_places);
