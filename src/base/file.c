@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -103,4 +104,12 @@ bool kerf_file_append(int fd, uint64_t *size, const void *data, size_t length)
 const char *kerf_path_complete(const char *base_name, const char *path)
 {
 	return !base_name || (path && g_str_has_suffix(path, base_name)) ? path : base_name;
+}
+
+void kerf_file_allow_many(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }

@@ -24,3 +24,6 @@ bool kerf_file_append(int fd, uint64_t *size, const void *data, size_t length);
 
 /* @path if it ends in @base_name, or that is NULL; or else @base_name. Either may be NULL. */
 const char *kerf_path_complete(const char *base_name, const char *path);
+
+/* Lets this process, and those that it starts, open as many files as the hard limit allows. */
+void kerf_file_allow_many(void);
