@@ -105,6 +105,15 @@ void kerf_manifest_free(KerfManifest *manifest)
 	g_free(manifest);
 }
 
+void kerf_manifest_add_notes(KerfManifest *manifest, const GPtrArray *notes)
+{
+	for (guint i = 0; i < notes->len; i++) {
+		if (!g_ptr_array_find_with_equal_func(manifest->notes, notes->pdata[i], g_str_equal,
+						      NULL))
+			g_ptr_array_add(manifest->notes, g_strdup(notes->pdata[i]));
+	}
+}
+
 static size_t counts_per_element(GArray *array)
 {
 	return g_array_get_element_size(array) / sizeof(uint64_t);

@@ -67,6 +67,9 @@ KerfManifest *kerf_manifest_load(const char *dir, GError **error);
 /* Replaces the file in one step. */
 bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **error);
 
+/* Copies those of @notes that the manifest does not have yet. */
+void kerf_manifest_add_notes(KerfManifest *manifest, const GPtrArray *notes);
+
 /* Whether @dir holds a manifest of Kerf's, of any version and even if it is cut short. */
 bool kerf_manifest_exists(const char *dir);
 

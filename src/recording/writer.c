@@ -83,6 +83,7 @@ void kerf_writer_free(KerfWriter *writer)
 bool kerf_writer_checkpoint(KerfWriter *writer, GError **error)
 {
 	kerf_streams_account(writer->streams, writer->manifest);
+	writer->manifest->events += writer->imported_events;
 	kerf_symbol_log_account(writer->symbols, writer->manifest);
 	return kerf_manifest_save(writer->manifest, writer->dir, error) &&
 	       kerf_metadata_write(writer->metadata, writer->manifest, error);

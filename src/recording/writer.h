@@ -9,6 +9,7 @@ typedef struct {
 	KerfManifest *manifest;
 	KerfSymbolLog *symbols;
 	KerfStreams *streams;
+	uint64_t imported_events; /* those that did not go through @streams */
 
 	char *dir;
 	bool replaced_another;
