@@ -43,7 +43,8 @@ static void set_meta(KerfProfile *profile, const KerfManifest *manifest)
 		json_object_array_add(command, json_object_new_string(manifest->command->pdata[i]));
 	kerf_profile_set_meta(profile, "command", command);
 	kerf_profile_set_meta(profile, "machine", json_object_get(manifest->machine));
-	kerf_profile_set_meta(profile, "started", json_object_new_string(when));
+	kerf_profile_set_meta(profile, "started",
+			      manifest->start_unix_ns ? json_object_new_string(when) : NULL);
 	kerf_profile_set_meta(profile, "sampler",
 			      manifest->sampler ? json_object_new_string(manifest->sampler) : NULL);
 }
@@ -62,11 +63,14 @@ void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, con
 {
 	if (!overview->recordings++) {
 		set_meta(profile, manifest);
-		overview->command = quote_command(manifest->command);
+		overview->has_program = manifest->command->len || !manifest->inputs->len;
+		overview->command =
+			quote_command(overview->has_program ? manifest->command : manifest->inputs);
 	}
 	if (!overview->exit_status)
 		overview->exit_status = manifest->exit_status;
 	overview->is_partial |= !manifest->is_finished || manifest->was_cut_short;
+	overview->has_imports |= manifest->inputs->len != 0;
 	overview->is_sampled |= manifest->sampler != NULL;
 	overview->is_traced |= manifest->sites->len != 0;
 	overview->sample_period_ns = MAX(overview->sample_period_ns, manifest->sample_period_ns);
@@ -114,7 +118,12 @@ static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
 
 	if (overview->recordings > 1)
 		g_string_append_printf(line, " and %u more", overview->recordings - 1);
-	g_string_append_printf(line, "   %s wall", DURATION(overview->wall_ns));
+	g_string_append(line, "   ");
+	if (overview->has_imports)
+		g_string_append_printf(line, "%s events%s", COUNT(overview->events),
+				       overview->wall_ns ? ", " : "");
+	if (overview->wall_ns || !overview->has_imports)
+		g_string_append_printf(line, "%s wall", DURATION(overview->wall_ns));
 	if (overview->cpu_ns)
 		g_string_append_printf(line, ", %s CPU", DURATION(overview->cpu_ns));
 	if (overview->samples)
@@ -135,7 +144,7 @@ static KerfValue get_leader(const KerfProfile *profile, const char *name, const 
 {
 	const KerfTable *table = kerf_profile_get_table(profile, name);
 
-	return kerf_table_count_rows(table)
+	return table && kerf_table_count_rows(table)
 		       ? kerf_table_get(table, 0, kerf_table_find_column(table, column))
 		       : kerf_null();
 }
@@ -146,6 +155,8 @@ static const char *explain_emptiness(const KerfOverview *overview, const KerfRep
 		return "nothing was recorded within that selection";
 	if (overview->is_partial || overview->lost_events)
 		return "no call or sample is in the part of the run that was kept";
+	if (!overview->has_program)
+		return "it has no events";
 	return overview->is_traced ? "no traced function was called" : "no sample was taken";
 }
 
@@ -168,6 +179,12 @@ static const char *set_headline(const KerfOverview *overview, const KerfReportOp
 					  is_whole ? ", with its callees" : "");
 		return sampled;
 	}
+	if (!calls && get_leader(profile, "events", "count").uint) {
+		kerf_profile_set_headline(profile, "%s is the commonest event, with %s",
+					  get_leader(profile, "events", "name").string,
+					  COUNT(get_leader(profile, "events", "count").uint));
+		return NULL;
+	}
 	if (!calls) {
 		kerf_profile_set_headline(profile, "%s", explain_emptiness(overview, options));
 		return NULL;
@@ -188,11 +205,12 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 
 	if (overview->lost_events)
 		kerf_profile_add_note(
-			profile,
-			"%s of %s events were dropped, so counts and totals are low; a "
-			"larger --buffer-size, or --on-full wait, drops fewer",
+			profile, "%s of %s events were dropped, so counts and totals are low; %s",
 			COUNT(overview->lost_events),
-			COUNT(overview->events + overview->lost_events));
+			COUNT(overview->events + overview->lost_events),
+			overview->has_program
+				? "a larger --buffer-size, or --on-full wait, drops fewer"
+				: "a tracer with larger buffers drops fewer");
 	if (missed && is_whole && due > missed)
 		kerf_profile_add_note(
 			profile,
@@ -240,6 +258,7 @@ static char *repeat_report(const char *const *dirs, const KerfReportOptions *opt
 		append_word(line, " --thread ", options->thread);
 	append_time(line, "--since", options->since_ns);
 	append_time(line, "--until", options->until_ns);
+	g_string_append(line, options->repeated ?: "");
 	if (options->salvages)
 		g_string_append(line, " --salvage");
 	return g_string_free(line, FALSE);
@@ -250,7 +269,10 @@ static void set_next(const KerfOverview *overview, const char *report, const cha
 {
 	g_autofree char *name = leader ? kerf_text_quote(leader) : NULL;
 
-	if (!leader)
+	if (!overview->has_program && (!leader || options->function))
+		kerf_profile_set_next(profile, "%s --events%s%s   (what happened when?)", report,
+				      name ? " --name " : "", name ?: "");
+	else if (!leader)
 		kerf_profile_set_next(profile, "kerf record %s -- %s",
 				      overview->is_traced ? "--sample" : "--trace '*'",
 				      overview->command);

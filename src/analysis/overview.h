@@ -10,7 +10,8 @@ typedef struct {
 	char *command;   /* the first one's, quoted for a shell */
 	int exit_status; /* the first that is not 0; negative if unknown */
 	bool is_sampled, is_traced;
-	bool is_partial; /* an unknown number of events is missing */
+	bool has_imports, has_program; /* without a program, @command lists the inputs */
+	bool is_partial;               /* an unknown number of events is missing */
 	uint64_t wall_ns, cpu_ns, sample_period_ns;
 	uint64_t events, calls, samples, sampled_ns;
 	uint64_t lost_events, lost_samples, skipped_samples;

@@ -1,11 +1,14 @@
 #include "analysis/report.h"
 
 #include "analysis/edges.h"
+#include "analysis/events/select.h"
+#include "analysis/events/tally.h"
 #include "analysis/overview.h"
 #include "analysis/sampled.h"
 #include "analysis/traced.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "recording/foreign/foreign.h"
 
 typedef struct {
 	const KerfReportOptions *options;
@@ -13,6 +16,7 @@ typedef struct {
 	KerfCatalog *catalog;
 	KerfSampled *sampled;
 	KerfTraced *traced;
+	KerfTally *tally;
 	GPtrArray *threads; /* of Thread */
 	KerfOverview overview;
 } Report;
@@ -43,19 +47,11 @@ static const KerfColumn thread_columns[] = {
 static const KerfSchema thread_schema = { "threads", KERF_COLUMNS(thread_columns),
 					  .title = "Threads", .on_request = true };
 
-static bool is_wanted(const KerfStoredThread *thread, const char *glob)
-{
-	g_autofree char *tid = g_strdup_printf("%u", thread->tid);
-
-	return !glob || g_pattern_match_simple(glob, tid) ||
-	       (thread->name && g_pattern_match_simple(glob, thread->name));
-}
-
 static Thread *add_thread(Pass *pass, const KerfStoredThread *stored)
 {
 	Thread *thread = NULL;
 
-	if (is_wanted(stored, pass->report->options->thread)) {
+	if (kerf_select_thread(pass->report->options, &(uint64_t){ stored->tid }, stored->name)) {
 		thread = g_new0(Thread, 1);
 		thread->stored = *stored;
 		thread->stored.name = kerf_catalog_intern(pass->report->catalog, stored->name);
@@ -97,6 +93,9 @@ static bool take_packet(const KerfPacket *packet, void *data)
 	pass->lost_events += packet->lost_before;
 	pass->last_ns = MAX(pass->last_ns, kerf_timeline_to_ns(pass->timeline, packet->end));
 	pass->thread = thread;
+	if (pass->recording->manifest->inputs->len &&
+	    !kerf_tally_add_packet(pass->report->tally, packet, pass->recording, thread != NULL))
+		return false;
 	if (!thread)
 		return count_events(pass, packet);
 	if (!kerf_timeline_feed(pass->timeline, packet, &counts))
@@ -139,6 +138,7 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	g_autoptr(KerfRecording) recording = kerf_recording_open(dir, error);
 	g_autoptr(GHashTable) threads = kerf_hash_table_new(NULL);
 	g_autoptr(GPtrArray) damage = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(KerfSource) imported = NULL;
 	g_autofree uint32_t *numbers = NULL;
 	g_autofree uint64_t *weights = NULL;
 	KerfManifest *manifest;
@@ -170,7 +170,23 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	manifest->lost_events = MAX(manifest->lost_events, pass.lost_events);
 	if (!manifest->is_finished)
 		manifest->wall_ns = MAX(manifest->wall_ns, pass.last_ns);
+	imported = manifest->imported_streams->len ? kerf_foreign_open_imported(recording) : NULL;
+	if (imported &&
+	    !kerf_tally_add_source(report->tally, imported, recording->symbols, manifest, error))
+		return false;
 	kerf_overview_add(&report->overview, manifest, dir, report->profile);
+	return true;
+}
+
+static bool add_source(Report *report, const KerfInput *input, GError **error)
+{
+	g_autoptr(KerfManifest) manifest = kerf_manifest_new();
+
+	manifest->is_finished = true;
+	g_ptr_array_add(manifest->inputs, g_strdup(input->path));
+	if (!kerf_tally_add_source(report->tally, input->source, NULL, manifest, error))
+		return false;
+	kerf_overview_add(&report->overview, manifest, input->path, report->profile);
 	return true;
 }
 
@@ -190,6 +206,8 @@ static void report_threads(Report *report)
 			       kerf_if(cpu_ns || report->overview.is_sampled, kerf_uint(cpu_ns)),
 			       kerf_uint(thread->events));
 	}
+	if (report->overview.has_imports)
+		kerf_tally_report_rest(report->tally, table, report->profile);
 	kerf_table_sort(table, "tid", KERF_ASCENDING);
 	kerf_table_sort(table, "cpu_ns", KERF_DESCENDING);
 }
@@ -198,12 +216,18 @@ static void report_threads(Report *report)
 static void report_sources(Report *report)
 {
 	KerfOverview *overview = &report->overview;
+	bool has_functions =
+		overview->is_sampled || overview->is_traced || kerf_tally_has_calls(report->tally);
 
+	if (overview->has_imports && !has_functions)
+		kerf_tally_report(report->tally, report->profile);
 	if (overview->is_sampled)
 		kerf_sampled_report(report->sampled, report->profile);
 	overview->calls = kerf_traced_report(report->traced, report->profile);
 	if (!overview->is_sampled)
 		kerf_sampled_report(report->sampled, report->profile);
+	if (overview->has_imports && has_functions)
+		kerf_tally_report(report->tally, report->profile);
 	overview->samples = report->sampled->all.samples;
 	overview->sampled_ns = report->sampled->all.ns;
 }
@@ -216,14 +240,20 @@ static bool has_function_in_focus(const KerfCatalog *catalog)
 	return false;
 }
 
-static bool fill(Report *report, const char *const *dirs, GError **error)
+static bool fill(Report *report, const GPtrArray *inputs, GError **error)
 {
 	const KerfReportOptions *options = report->options;
+	g_autofree const char **dirs = g_new0(const char *, inputs->len + 1);
 
-	for (const char *const *dir = dirs; *dir; dir++)
-		if (!add_recording(report, *dir, error))
+	for (guint i = 0; i < inputs->len; i++) {
+		const KerfInput *input = inputs->pdata[i];
+
+		dirs[i] = input->path;
+		if (!(input->source ? add_source(report, input, error)
+				    : add_recording(report, input->path, error)))
 			return false;
-	if (options->thread && !report->threads->len)
+	}
+	if (options->thread && !report->threads->len && !kerf_tally_has_threads(report->tally))
 		return kerf_fail(error,
 				 "no thread's name or id matches %s" KERF_FIX
 				 "list them with --table threads",
@@ -241,8 +271,8 @@ static bool fill(Report *report, const char *const *dirs, GError **error)
 	return true;
 }
 
-KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,
-			      GError **error)
+KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOptions *options,
+				   GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_profile_new("record");
 	g_autoptr(KerfSite) focus =
@@ -256,14 +286,28 @@ KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *
 		.traced = kerf_traced_new(catalog),
 		.threads = g_ptr_array_new_with_free_func(g_free),
 	};
-	bool is_filled = (focus || !options->function) && fill(&report, dirs, error);
+	bool is_filled;
 
+	report.tally = kerf_tally_new(options, catalog, report.traced);
+	is_filled = (focus || !options->function) && fill(&report, inputs, error);
+	kerf_tally_free(report.tally);
 	g_free(report.overview.command);
 	g_ptr_array_unref(report.threads);
 	kerf_traced_free(report.traced);
 	kerf_sampled_free(report.sampled);
 	kerf_catalog_free(catalog);
 	return is_filled ? g_steal_pointer(&profile) : NULL;
+}
+
+KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,
+			      GError **error)
+{
+	g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
+
+	for (; *dirs; dirs++)
+		g_ptr_array_add(inputs,
+				g_memdup2(&(KerfInput){ .path = *dirs }, sizeof(KerfInput)));
+	return kerf_report_make_from(inputs, options, error);
 }
 
 KerfProfile *kerf_report_make_brief(const char *dir, GError **error)

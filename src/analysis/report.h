@@ -1,7 +1,8 @@
-/* Reads recordings into a profile. */
+/* Reads recordings, and other tracers' events, into a profile. */
 #pragma once
 
 #include "profile/profile.h"
+#include "recording/source/source.h"
 
 typedef struct {
 	const char *thread;          /* a glob on threads' names and ids, or NULL */
@@ -9,7 +10,20 @@ typedef struct {
 	const char *function;        /* a site: the functions to report on, or NULL */
 	bool skips_stacks;           /* that table can be very large */
 	bool salvages;               /* report on what is intact in a damaged recording */
+	bool lists_events;           /* instead of summing them */
+	const char **names;          /* globs on the listed events' names and functions, or NULL */
+	const char *const *debug_dirs;
+	const char *repeated; /* further options for a suggested report, each after a space */
 } KerfReportOptions;
+
+typedef struct {
+	const char *path;
+	KerfSource *source; /* NULL if @path is a recording */
+} KerfInput;
+
+/* Pools @inputs, of KerfInput. */
+KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOptions *options,
+				   GError **error);
 
 /* Pools the recordings in @dirs, which ends with NULL. With none, the tables are empty. */
 KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,

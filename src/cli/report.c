@@ -1,5 +1,9 @@
+#include <signal.h>
+
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/debug_files.h"
+#include "cli/reading.h"
 #include "cli/result.h"
 #include "exchange/load.h"
 
@@ -7,14 +11,18 @@ static KerfReportOptions chosen;
 static bool has_until;
 
 static const KerfOption options[] = {
+	{ "events", NULL, "List every event in time order, instead of summing them",
+	  KERF_FLAG(&chosen.lists_events) },
+	{ "name", "GLOB", "With --events, only those with this name or function",
+	  KERF_STRINGS(&chosen.names) },
 	{ "function", "SITE", "Only these functions, with their callers and callees",
 	  KERF_STRING(&chosen.function) },
 	{ "thread", "GLOB", "Only the threads with this name or id", KERF_STRING(&chosen.thread) },
-	{ "since", "T", "Only what began T or more after the program started",
+	{ "since", "T", "Only what began T or more after the program or the trace started",
 	  KERF_DURATION(&chosen.since_ns) },
 	{ "until", "T", "Only what began before T", KERF_DURATION(&chosen.until_ns),
 	  .given = &has_until },
-	{ "salvage", NULL, "Report on the intact part of a damaged recording",
+	{ "salvage", NULL, "Report on the intact part of a damaged recording or trace",
 	  KERF_FLAG(&chosen.salvages) },
 	{ NULL },
 };
@@ -23,14 +31,27 @@ static const KerfOptionGroup group = { "Selection", options };
 static bool report(const char *const *paths, GError **error)
 {
 	g_autoptr(KerfProfile) profile = NULL;
+	g_autofree char *repeated = kerf_reading_repeat_options();
+	KerfInputOptions reading;
 
 	if (has_until && chosen.until_ns <= chosen.since_ns)
 		return kerf_fail(error, "the time range is empty" KERF_FIX
 					"give an --until that is later than --since");
-	if (!kerf_result_check_options(NULL, error))
+	if (chosen.names && !chosen.lists_events)
+		return kerf_fail(error, "--name selects events to list" KERF_FIX
+					"add --events" KERF_OR "use --function");
+	if (chosen.function && chosen.lists_events)
+		return kerf_fail(error, "--function selects rows of a summary, not events" KERF_FIX
+					"use --name");
+	if (!kerf_result_check_options(NULL, error) || !kerf_reading_get_options(&reading, error))
 		return false;
+	/* A reader such as head may stop early, even if the shell ignores that. */
+	if (chosen.lists_events)
+		signal(SIGPIPE, SIG_DFL);
+	chosen.repeated = repeated;
+	chosen.debug_dirs = kerf_debug_files_get_directories();
 	chosen.skips_stacks = !kerf_result_may_show("stacks");
-	profile = kerf_load(paths, &chosen, error);
+	profile = kerf_load(paths, &reading, &chosen, error);
 	return profile && kerf_result_show(profile, stdout, error);
 }
 
@@ -49,17 +70,20 @@ const KerfCommand kerf_command_report = {
 	.usage = "[OPTION...] [PATH...]",
 	.description =
 		"Reads the recording PATH (default: " KERF_DEFAULT_RECORDING "), pools several, or "
-		"shows a profile that was saved as JSON.\n\n"
+		"shows a profile that was saved as JSON. PATH may also be a CTF trace or an event "
+		"log, as for kerf import; those give the table events.\n\n"
 		"Samples give the tables functions, lines and stacks. Traced calls give calls and "
 		"sizes. Both give threads, callers and callees. Text shows the main tables, "
 		"--table "
 		"picks others, and JSON holds them all.",
-	.groups = KERF_GROUPS(&group, &kerf_result_file_options, &kerf_result_options),
+	.groups = KERF_GROUPS(&group, &kerf_reading_options, &kerf_result_file_options,
+			      &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf report --table lines", "See the hottest source lines." },
 		{ "kerf report --function parse", "See who calls parse, and what it calls." },
 		{ "kerf report --thread 'worker*' --since 2s",
 		  "Leave out start-up and other threads." },
+		{ "kerf report --events --name 'parse*' --until 10ms", "See what happened first." },
 		{ "kerf report run.kerf -o run.json", "Save every table for a script." }),
 	.operands = { "PATH", 0, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
 	.run = run,

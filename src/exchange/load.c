@@ -1,29 +1,37 @@
 #include "exchange/load.h"
 
+#include "analysis/events/listing.h"
 #include "base/error.h"
 #include "profile/file.h"
 
-static bool is_file(const char *path)
+static bool may_be_profile(const char *path, const KerfInputOptions *reading)
 {
-	return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
+	return g_file_test(path, G_FILE_TEST_EXISTS) && !kerf_input_is_known(path, reading);
 }
 
-KerfProfile *kerf_load(const char *const *paths, const KerfReportOptions *options, GError **error)
+KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading,
+		       const KerfReportOptions *options, GError **error)
 {
 	bool needs_events = paths[1] || options->thread || options->function || options->since_ns ||
-			    options->until_ns;
+			    options->until_ns || options->lists_events || reading->unit_ns ||
+			    reading->offset_ns;
+	g_autoptr(GPtrArray) inputs = NULL;
 
 	for (const char *const *path = paths; *path; path++) {
-		if (!is_file(*path))
+		if (!may_be_profile(*path, reading))
 			continue;
 		if (!needs_events)
 			return kerf_profile_load(*path, error);
 		(void)kerf_fail(error,
 				"cannot pool or filter %s" KERF_CAUSE
-				"it is a file, and only a recording holds the events" KERF_FIX
-				"name the recording's directory instead",
+				"it is not a recording, a trace or an event log, and only those "
+				"hold the events" KERF_FIX "name the recording's directory instead",
 				*path);
 		return NULL;
 	}
-	return kerf_report_make(paths, options, error);
+	inputs = kerf_inputs_open(paths, reading, error);
+	if (!inputs)
+		return NULL;
+	return options->lists_events ? kerf_listing_make(inputs, options, error)
+				     : kerf_report_make_from(inputs, options, error);
 }

@@ -1,7 +1,8 @@
 /* The one loader for whatever a command may be given in place of a profile. */
 #pragma once
 
-#include "analysis/report.h"
+#include "exchange/input.h"
 
-/* @paths, which ends with NULL, are recordings to pool, or one saved profile. */
-KerfProfile *kerf_load(const char *const *paths, const KerfReportOptions *options, GError **error);
+/* @paths, which ends with NULL, are recordings, traces and logs to pool, or one saved profile. */
+KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading,
+		       const KerfReportOptions *options, GError **error);

@@ -206,7 +206,7 @@ def test_too_little_address_space(user_kerf, caller):
 
 @pytest.mark.parametrize("arguments, phrase", [
     (["absent"], "there is no recording absent"), (["."], "not a recording"),
-    (["run.kerf/ctf"], "not a recording"), (["run.kerf", "absent"], "absent"),
+    (["run.kerf/symbols"], "not a recording"), (["run.kerf", "absent"], "absent"),
     (["run.kerf/manifest.json"], "manifest.json"), (["/bin/true"], "/bin/true"),
     (["/dev/null"], "/dev/null"), (["--thread=absent"], "no thread"),
     (["--function=tikc"], "tikc"), (["--since=2", "--until=1"], "range is empty"),
