@@ -1,5 +1,6 @@
 #include "analysis/overview.h"
 
+#include "analysis/latency/latency.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
@@ -115,6 +116,7 @@ static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
 	g_autofree char *shown = kerf_text_shorten(command, SHOWN_COMMAND_WIDTH);
 	g_autoptr(GString) line = g_string_new(shown);
 	uint64_t lost = overview->lost_events + overview->lost_samples;
+	uint64_t transactions = kerf_profile_get_summary(profile, "transactions").uint;
 
 	if (overview->recordings > 1)
 		g_string_append_printf(line, " and %u more", overview->recordings - 1);
@@ -128,7 +130,9 @@ static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
 		g_string_append_printf(line, ", %s CPU", DURATION(overview->cpu_ns));
 	if (overview->samples)
 		g_string_append_printf(line, ", %s samples", COUNT(overview->samples));
-	if (overview->calls)
+	if (transactions)
+		g_string_append_printf(line, ", %s transactions", COUNT(transactions));
+	else if (overview->calls)
 		g_string_append_printf(line, ", %s calls", COUNT(overview->calls));
 	if (lost || !overview->is_partial)
 		g_string_append_printf(line, ", %s lost", lost ? COUNT(lost) : "none");
@@ -305,6 +309,7 @@ void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 	if (has_tables) {
 		set_next(overview, report, set_headline(overview, options, profile), options,
 			 profile);
+		kerf_latency_conclude(options, report, overview->command, profile);
 		return;
 	}
 	kerf_profile_set_headline(profile, "recorded %s events", COUNT(overview->events));

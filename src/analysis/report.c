@@ -3,6 +3,7 @@
 #include "analysis/edges.h"
 #include "analysis/events/select.h"
 #include "analysis/events/tally.h"
+#include "analysis/latency/latency.h"
 #include "analysis/overview.h"
 #include "analysis/sampled.h"
 #include "analysis/traced.h"
@@ -17,7 +18,8 @@ typedef struct {
 	KerfSampled *sampled;
 	KerfTraced *traced;
 	KerfTally *tally;
-	GPtrArray *threads; /* of Thread */
+	GPtrArray *threads;      /* of Thread */
+	GPtrArray *with_latency; /* of KerfRecording: those that have probes or transactions */
 	KerfOverview overview;
 } Report;
 
@@ -175,6 +177,8 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	    !kerf_tally_add_source(report->tally, imported, recording->symbols, manifest, error))
 		return false;
 	kerf_overview_add(&report->overview, manifest, dir, report->profile);
+	if (kerf_latency_is_in(recording) && !report->options->function)
+		g_ptr_array_add(report->with_latency, g_steal_pointer(&recording));
 	return true;
 }
 
@@ -232,6 +236,22 @@ static void report_sources(Report *report)
 	overview->sampled_ns = report->sampled->all.ns;
 }
 
+static bool report_tables(Report *report, GError **error)
+{
+	const GPtrArray *latency = report->with_latency;
+
+	if (latency->len && !kerf_latency_report(latency, report->options, report->profile, error))
+		return false;
+	report_sources(report);
+	/* There arguments are categories and keys. */
+	if (kerf_profile_get_summary(report->profile, "transactions").uint)
+		kerf_table_set_on_request(kerf_profile_get_table(report->profile, "sizes"), true);
+	report_threads(report);
+	kerf_edges_report(report->catalog, report->overview.sampled_ns, report->profile);
+	return latency->len ||
+	       kerf_latency_report(latency, report->options, report->profile, error);
+}
+
 static bool has_function_in_focus(const KerfCatalog *catalog)
 {
 	for (guint number = 1; number < catalog->entries->len; number++)
@@ -258,9 +278,8 @@ static bool fill(Report *report, const GPtrArray *inputs, GError **error)
 				 "no thread's name or id matches %s" KERF_FIX
 				 "list them with --table threads",
 				 options->thread);
-	report_sources(report);
-	report_threads(report);
-	kerf_edges_report(report->catalog, report->overview.sampled_ns, report->profile);
+	if (!report_tables(report, error))
+		return false;
 	if (options->function && !has_function_in_focus(report->catalog))
 		return kerf_fail(error,
 				 "no function in the recording matches %s" KERF_FIX
@@ -285,6 +304,7 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 		.sampled = kerf_sampled_new(catalog, !options->skips_stacks),
 		.traced = kerf_traced_new(catalog),
 		.threads = g_ptr_array_new_with_free_func(g_free),
+		.with_latency = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_recording_free),
 	};
 	bool is_filled;
 
@@ -293,6 +313,7 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 	kerf_tally_free(report.tally);
 	g_free(report.overview.command);
 	g_ptr_array_unref(report.threads);
+	g_ptr_array_unref(report.with_latency);
 	kerf_traced_free(report.traced);
 	kerf_sampled_free(report.sampled);
 	kerf_catalog_free(catalog);

@@ -147,6 +147,11 @@ KerfFormatted kerf_format_number(double number)
 	return format_double("%#.3g", number);
 }
 
+KerfFormatted kerf_format_short(double number)
+{
+	return format_double("%g", number);
+}
+
 KerfFormatted kerf_format_percent(double percent)
 {
 	/* Rounding would otherwise leave "-0.0%". */

@@ -27,5 +27,8 @@ KerfFormatted kerf_format_count(uint64_t count);
 /* One decimal: "41.2%". */
 KerfFormatted kerf_format_percent(double percent);
 
+/* No more digits than it needs, and six at most: "1", "0.01". */
+KerfFormatted kerf_format_short(double number);
+
 /* Three significant digits, or all of the integer part: "0.0123", "1.50", "12,346". */
 KerfFormatted kerf_format_number(double number);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/debug_files.h"
+#include "cli/latency.h"
 #include "cli/reading.h"
 #include "cli/result.h"
 #include "exchange/load.h"
@@ -31,7 +32,9 @@ static const KerfOptionGroup group = { "Selection", options };
 static bool report(const char *const *paths, GError **error)
 {
 	g_autoptr(KerfProfile) profile = NULL;
-	g_autofree char *repeated = kerf_reading_repeat_options();
+	g_autofree char *for_reading = kerf_reading_repeat_options();
+	g_autofree char *for_latency = kerf_latency_repeat_options();
+	g_autofree char *repeated = g_strconcat(for_reading, for_latency, NULL);
 	KerfInputOptions reading;
 
 	if (has_until && chosen.until_ns <= chosen.since_ns)
@@ -43,8 +46,15 @@ static bool report(const char *const *paths, GError **error)
 	if (chosen.function && chosen.lists_events)
 		return kerf_fail(error, "--function selects rows of a summary, not events" KERF_FIX
 					"use --name");
-	if (!kerf_result_check_options(NULL, error) || !kerf_reading_get_options(&reading, error))
+	if (!kerf_result_check_options(NULL, error) || !kerf_reading_get_options(&reading, error) ||
+	    !kerf_latency_get_options(&chosen.latency, error))
 		return false;
+	if ((chosen.function || chosen.lists_events) &&
+	    kerf_latency_options_are_set(&chosen.latency))
+		return kerf_fail(error,
+				 "%s does not report on transactions" KERF_FIX
+				 "leave out either it or the options that select them",
+				 chosen.function ? "--function" : "--events");
 	/* A reader such as head may stop early, even if the shell ignores that. */
 	if (chosen.lists_events)
 		signal(SIGPIPE, SIG_DFL);
@@ -73,17 +83,21 @@ const KerfCommand kerf_command_report = {
 		"shows a profile that was saved as JSON. PATH may also be a CTF trace or an event "
 		"log, as for kerf import; those give the table events.\n\n"
 		"Samples give the tables functions, lines and stacks. Traced calls give calls and "
-		"sizes. Both give threads, callers and callees. Text shows the main tables, "
-		"--table "
-		"picks others, and JSON holds them all.",
-	.groups = KERF_GROUPS(&group, &kerf_reading_options, &kerf_result_file_options,
-			      &kerf_result_options, &kerf_debug_file_options),
+		"sizes. Both give threads, callers and callees. Probes give probes, and "
+		"transactions "
+		"give transactions, tail, latency, routes, segments, slowest and timelines. Text "
+		"shows the main tables, --table picks others, and JSON holds them all.",
+	.groups = KERF_GROUPS(&group, &kerf_latency_options, &kerf_reading_options,
+			      &kerf_result_file_options, &kerf_result_options,
+			      &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf report --table lines", "See the hottest source lines." },
 		{ "kerf report --function parse", "See who calls parse, and what it calls." },
 		{ "kerf report --thread 'worker*' --since 2s",
 		  "Leave out start-up and other threads." },
 		{ "kerf report --events --name 'parse*' --until 10ms", "See what happened first." },
+		{ "kerf report --tail 99.9 --slowest 3",
+		  "See why the slowest transactions were slow." },
 		{ "kerf report run.kerf -o run.json", "Save every table for a script." }),
 	.operands = { "PATH", 0, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
 	.run = run,

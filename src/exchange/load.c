@@ -14,7 +14,8 @@ KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading
 {
 	bool needs_events = paths[1] || options->thread || options->function || options->since_ns ||
 			    options->until_ns || options->lists_events || reading->unit_ns ||
-			    reading->offset_ns;
+			    reading->offset_ns || options->latency.tail_pct ||
+			    kerf_latency_options_are_set(&options->latency);
 	g_autoptr(GPtrArray) inputs = NULL;
 
 	for (const char *const *path = paths; *path; path++) {

@@ -45,6 +45,8 @@ typedef enum {
 	KERF_SHOW_WHERE_LINE,
 	KERF_SHOW_WHERE_MODULE,
 	KERF_SHOW_SECONDS, /* nanoseconds as seconds, with all nine decimals: a point in time */
+	KERF_SHOW_BARE_IF_KNOWN, /* bare, and only if some row has a value */
+	KERF_SHOW_BAR,           /* also as a bar, after the names */
 } KerfShow;
 
 typedef struct {

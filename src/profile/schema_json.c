@@ -11,8 +11,8 @@ static const char *const type_names[] = { "string", "integer", "number", "boolea
 static const char *const better_names[] = { "neither", "lower", "higher", NULL };
 static const char *const view_names[] = { "table", "flame", "histogram", "curve", "series", NULL };
 static const char *const show_names[] = {
-	"normal",     "never",        "if-any",  "bare", "where-file",
-	"where-line", "where-module", "seconds", NULL,
+	"normal",       "never",   "if-any",        "bare", "where-file", "where-line",
+	"where-module", "seconds", "bare-if-known", "bar",  NULL,
 };
 
 const char *kerf_type_get_name(KerfType type)

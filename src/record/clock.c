@@ -80,7 +80,7 @@ static int compare_readings(const void *a, const void *b)
 }
 
 /* Times pauses of every length: the widest hole among the results is one step. */
-uint64_t kerf_clock_measure_step(const KerfClock *clock)
+static uint64_t find_widest_hole(const KerfClock *clock)
 {
 	uint64_t pauses[STEP_READINGS], step = 1;
 
@@ -94,6 +94,18 @@ uint64_t kerf_clock_measure_step(const KerfClock *clock)
 	qsort(pauses, STEP_READINGS, sizeof(*pauses), compare_readings);
 	for (unsigned i = STEP_READINGS / 4; i < STEP_READINGS / 2; i++)
 		step = MAX(step, pauses[i + 1] - pauses[i]);
+	return step;
+}
+
+uint64_t kerf_clock_measure_step(const KerfClock *clock)
+{
+	uint64_t step = UINT64_MAX;
+
+	for (int i = 0; i < READING_TRIES; i++) {
+		uint64_t hole = find_widest_hole(clock);
+
+		step = MIN(step, hole);
+	}
 	return step;
 }
 

@@ -9,7 +9,6 @@
 typedef struct {
 	uint32_t pid, tid;
 	uint64_t begin, end;
-	uint64_t order;       /* among the recording's packets */
 	uint64_t lost_before; /* events of this thread dropped just before the packet */
 	const uint64_t *words;
 	size_t word_count;

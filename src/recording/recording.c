@@ -157,7 +157,6 @@ static bool read_packet(Stream *stream, uint64_t *buffer, KerfPacketVisitor visi
 		.tid = header->tid,
 		.begin = header->begin,
 		.end = header->end,
-		.order = header->order,
 		.lost_before = header->discarded - stream->discarded,
 		.words = buffer + header_words,
 		.word_count = words - header_words,

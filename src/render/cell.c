@@ -4,6 +4,8 @@
 #include "base/time.h"
 #include "base/units.h"
 
+#define BAR_WIDTH 32
+
 typedef struct {
 	const char *unit;
 	const char *suffix; /* of a column's name; needless once the cells show the unit */
@@ -72,7 +74,7 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 		return kerf_text_sanitize(value.string);
 	if (value.kind == KERF_VALUE_BOOL)
 		return g_strdup(value.uint ? "yes" : "no");
-	if (column->show == KERF_SHOW_BARE)
+	if (column->show == KERF_SHOW_BARE || column->show == KERF_SHOW_BARE_IF_KNOWN)
 		return bare_number(column, value);
 	if (column->show == KERF_SHOW_SECONDS && value.kind != KERF_VALUE_REAL)
 		return exact_seconds(value);
@@ -106,6 +108,18 @@ static GString *shortest_path(const char *path, const char *cwd)
 	if (shared <= 1 || result->len >= strlen(path))
 		g_string_assign(result, path);
 	return result;
+}
+
+char *kerf_cell_bar(double share)
+{
+	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	/* Whatever is not zero shows. */
+	unsigned length = share > 0 ? (unsigned)ceil(MIN(share, 1) * 8 * BAR_WIDTH) : 0;
+	GString *bar = g_string_new(NULL);
+
+	for (unsigned i = 0; i < length / 8; i++)
+		g_string_append(bar, "█");
+	return g_string_free(g_string_append(bar, eighths[length % 8]), FALSE);
 }
 
 static bool has_text(KerfValue value)

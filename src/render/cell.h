@@ -11,3 +11,6 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value);
 
 /* "file:line", or else the module. An absolute path is relative to @cwd if that is shorter. */
 char *kerf_cell_where(KerfValue file, KerfValue line, KerfValue module, const char *cwd);
+
+/* @share is of the longest. */
+char *kerf_cell_bar(double share);

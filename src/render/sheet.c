@@ -23,6 +23,9 @@ static bool has_any(const KerfSheet *sheet, int source)
 	for (size_t row = 0; row < kerf_table_count_rows(sheet->table); row++) {
 		KerfValue value = get_value(sheet, row, source);
 
+		if (get_column(sheet, MAX(source, 0))->show == KERF_SHOW_BARE_IF_KNOWN &&
+		    value.kind != KERF_VALUE_NULL)
+			return true;
 		if (value.kind == KERF_VALUE_STRING ? value.string[0] != '\0'
 						    : fabs(kerf_value_to_double(value)) > 0)
 			return true;
@@ -30,13 +33,24 @@ static bool has_any(const KerfSheet *sheet, int source)
 	return false;
 }
 
+static void place_bar(KerfSheet *sheet, int source)
+{
+	sheet->bar = source;
+	for (size_t row = 0; row < sheet->n_rows; row++)
+		sheet->longest_bar = fmax(sheet->longest_bar,
+					  kerf_value_to_double(get_value(sheet, row, source)));
+}
+
 static void place_column(KerfSheet *sheet, int source)
 {
 	const KerfColumn *column = get_column(sheet, source);
+	bool is_optional =
+		column->show == KERF_SHOW_IF_ANY || column->show == KERF_SHOW_BARE_IF_KNOWN;
 
-	if (column->show == KERF_SHOW_NEVER ||
-	    (column->show == KERF_SHOW_IF_ANY && !has_any(sheet, source)))
+	if (column->show == KERF_SHOW_NEVER || (is_optional && !has_any(sheet, source)))
 		return;
+	if (column->show == KERF_SHOW_BAR)
+		place_bar(sheet, source);
 	if (column->show == KERF_SHOW_WHERE_FILE)
 		sheet->file = source;
 	else if (column->show == KERF_SHOW_WHERE_LINE)
@@ -66,12 +80,12 @@ KerfSheet *kerf_sheet_new(KerfTable *table, size_t max_rows)
 	sheet->room = max_rows ?: SIZE_MAX;
 	take_rows(sheet);
 	sheet->sources = g_array_new(FALSE, FALSE, sizeof(int));
-	sheet->file = sheet->line = sheet->module = -1;
+	sheet->file = sheet->line = sheet->module = sheet->bar = -1;
 	sheet->cwd = g_get_current_dir();
 	for (size_t i = 0; i < kerf_table_get_schema(table)->n_columns; i++)
 		place_column(sheet, (int)i);
 	sheet->n_columns = sheet->sources->len;
-	if (has_any(sheet, sheet->file) || has_any(sheet, sheet->module))
+	if (sheet->bar >= 0 || has_any(sheet, sheet->file) || has_any(sheet, sheet->module))
 		sheet->n_columns++;
 	return sheet;
 }
@@ -101,7 +115,7 @@ GStrv kerf_sheet_headings(const KerfSheet *sheet)
 	for (i = 0; i < sheet->sources->len; i++)
 		cells[i] = kerf_cell_heading(get_column(sheet, get_source(sheet, i)));
 	if (i < sheet->n_columns)
-		cells[i] = g_strdup("where");
+		cells[i] = g_strdup(sheet->bar < 0 ? "where" : "");
 	return cells;
 }
 
@@ -115,7 +129,10 @@ GStrv kerf_sheet_row(const KerfSheet *sheet, size_t row)
 
 		cells[i] = kerf_cell_text(get_column(sheet, source), get_value(sheet, row, source));
 	}
-	if (i < sheet->n_columns)
+	if (sheet->bar >= 0)
+		cells[i] = kerf_cell_bar(kerf_value_to_double(get_value(sheet, row, sheet->bar)) /
+					 sheet->longest_bar);
+	else if (i < sheet->n_columns)
 		cells[i] = kerf_cell_where(get_value(sheet, row, sheet->file),
 					   get_value(sheet, row, sheet->line),
 					   get_value(sheet, row, sheet->module), sheet->cwd);

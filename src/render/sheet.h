@@ -17,6 +17,8 @@ typedef struct {
 	size_t room;            /* for more rows */
 	GArray *sources;        /* of int: the table's column behind each one before "where" */
 	int file, line, module; /* the table's columns behind "where", or -1 */
+	int bar;                /* the same for a bar, which takes the place of "where" */
+	double longest_bar;
 	char *cwd;
 } KerfSheet;
 

@@ -79,6 +79,17 @@ uint64_t kerf_histogram_quantile(const KerfHistogram *histogram, double fraction
 	return value > histogram->max ? histogram->max : value;
 }
 
+uint64_t kerf_histogram_count_below(const KerfHistogram *histogram, uint64_t limit)
+{
+	uint64_t count = 0;
+
+	for (unsigned octave = 0; octave < KERF_HISTOGRAM_OCTAVES; octave++)
+		for (unsigned i = 0; histogram->octaves[octave] && i < KERF_HISTOGRAM_BUCKETS; i++)
+			count += bucket_middle(octave, i) < limit ? histogram->octaves[octave][i]
+								  : 0;
+	return count;
+}
+
 uint64_t kerf_histogram_mean(const KerfHistogram *histogram)
 {
 	if (!histogram->count)

@@ -50,6 +50,9 @@ void kerf_histogram_merge(KerfHistogram *into, const KerfHistogram *from);
 /* The value of rank ceil(@fraction * count), so 0.99 gives p99. 0 when empty. */
 uint64_t kerf_histogram_quantile(const KerfHistogram *histogram, double fraction);
 
+/* How many values lie below @limit. Exact if that has at most 7 significant bits. */
+uint64_t kerf_histogram_count_below(const KerfHistogram *histogram, uint64_t limit);
+
 /* Rounded to the nearest integer. 0 when empty. */
 uint64_t kerf_histogram_mean(const KerfHistogram *histogram);
 

@@ -1,10 +1,8 @@
 #include "timeline/calls.h"
 
 #include "base/hash.h"
-#include "base/time.h"
+#include "timeline/scale.h"
 
-/* Times are converted by one multiplication, whose upper half is the result. */
-#define HEADROOM_BITS 8
 #define BATCH 256
 #define FIRST_DEPTH 16
 
@@ -24,7 +22,7 @@ typedef struct {
 struct KerfTimeline {
 	KerfTimelineOptions options;
 	uint32_t hook_count, stack_count;
-	uint64_t origin, scale;
+	KerfScale scale;
 	GHashTable *threads; /* those with open calls */
 	Thread *current;
 	gpointer current_key;
@@ -55,20 +53,13 @@ KerfTimeline *kerf_timeline_new(const KerfRecording *recording, KerfTimelineOpti
 
 	timeline->hook_count = recording->symbols->hooks->len;
 	timeline->stack_count = recording->symbols->stacks->len;
-	timeline->origin = recording->manifest->start_time;
-	timeline->scale = ((unsigned __int128)KERF_NS_PER_SECOND << (64 - HEADROOM_BITS)) /
-			  recording->manifest->clock_hz;
+	timeline->scale = kerf_scale(recording->manifest);
 	return timeline;
-}
-
-static inline uint64_t scale_time(uint64_t elapsed, uint64_t scale)
-{
-	return (unsigned __int128)(elapsed << HEADROOM_BITS) * scale >> 64;
 }
 
 uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time)
 {
-	return scale_time(time - MIN(timeline->origin, time), timeline->scale);
+	return kerf_scale_to_ns(timeline->scale, time);
 }
 
 static void pass_on(KerfTimeline *timeline)
@@ -268,8 +259,9 @@ static bool take_event(KerfTimeline *timeline, Thread *thread, const KerfEvent *
 static size_t take_plain_events(KerfTimeline *timeline, Thread *thread, KerfEventCursor *cursor)
 {
 	const uint32_t *functions = timeline->options.functions;
-	const uint64_t last_hook = timeline->hook_count - 1, scale = timeline->scale;
-	const uint64_t origin = timeline->origin, *const first = cursor->next;
+	const uint64_t last_hook = timeline->hook_count - 1;
+	const KerfScale scale = timeline->scale;
+	const uint64_t *const first = cursor->next;
 	const uint64_t *next = first, *end;
 	uint32_t *depths = timeline->depths;
 	Frame *top = thread->top, *const last = thread->last;
@@ -282,7 +274,7 @@ static size_t take_plain_events(KerfTimeline *timeline, Thread *thread, KerfEven
 	end = next + MIN((size_t)(cursor->end - next), BATCH - timeline->ended_count);
 	for (; next < end; next++) {
 		KerfEvent event = kerf_event_unpack_call(*next, time);
-		uint64_t ns = scale_time(event.time - origin, scale);
+		uint64_t ns = kerf_scale_elapsed(scale, event.time - scale.origin);
 
 		if (event.id - 1 >= last_hook)
 			break;
@@ -306,7 +298,7 @@ bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEv
 	Thread *thread = switch_to(timeline, kerf_hash_pair(packet->pid, packet->tid));
 	KerfEventCursor cursor = kerf_events_begin(packet);
 	uint64_t end_ns = kerf_timeline_to_ns(timeline, packet->end);
-	bool is_within = packet->begin >= timeline->origin && is_in_range(timeline, end_ns) &&
+	bool is_within = packet->begin >= timeline->scale.origin && is_in_range(timeline, end_ns) &&
 			 is_in_range(timeline, kerf_timeline_to_ns(timeline, packet->begin));
 	KerfEvent event;
 

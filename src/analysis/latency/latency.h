@@ -1,0 +1,16 @@
+/* The part of a report that is about probes and transactions. */
+#pragma once
+
+#include "analysis/report.h"
+#include "recording/recording.h"
+
+/* Whether it has any to report on. */
+bool kerf_latency_is_in(const KerfRecording *recording);
+
+/* Adds the tables for @recordings, of KerfRecording, with their summary entries and notes. */
+bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *options,
+			 KerfProfile *profile, GError **error);
+
+/* Sets the headline and the next step, unless there is nothing to say. @report repeats it. */
+void kerf_latency_conclude(const KerfReportOptions *options, const char *report,
+			   const char *command, KerfProfile *profile);

@@ -1,0 +1,106 @@
+#include "recording/ordered.h"
+
+#include "base/progress.h"
+#include "base/queue.h"
+
+#define BATCH 128
+
+typedef struct {
+	KerfStreamReader *reader;
+	KerfPacket packet;
+	uint64_t *words;
+	KerfEventCursor cursor;
+	bool has_packet;
+} Lane;
+
+static bool keep_packet(const KerfPacket *packet, void *data)
+{
+	Lane *lane = data;
+
+	lane->words = g_renew(uint64_t, lane->words, packet->word_count + 1);
+	lane->packet = *packet;
+	lane->packet.words =
+		memcpy(lane->words, packet->words, packet->word_count * sizeof(uint64_t));
+	lane->cursor = kerf_events_begin(&lane->packet);
+	return lane->has_packet = true;
+}
+
+/* Returns false at the end of the stream. */
+static bool load(Lane *lane)
+{
+	lane->has_packet = false;
+	kerf_stream_reader_step(lane->reader, keep_packet, lane, NULL);
+	if (!lane->has_packet)
+		g_clear_pointer(&lane->words, g_free);
+	return lane->has_packet;
+}
+
+/* Visits the packet's events up to @until. Returns the time of its next, or 0 if none is left. */
+static uint64_t visit_until(Lane *lane, uint64_t until, KerfEventsVisitor visit, void *data)
+{
+	KerfEventCursor cursor = lane->cursor, before = cursor;
+	KerfEvent events[BATCH];
+	uint64_t next = 0;
+	size_t count = 0;
+
+	if (lane->packet.lost_before)
+		visit(&lane->packet, NULL, 0, data);
+	lane->packet.lost_before = 0;
+	for (; kerf_events_next(&cursor, &events[count]); before = cursor) {
+		if (cursor.time > until) {
+			next = cursor.time;
+			break;
+		}
+		if (++count == BATCH) {
+			visit(&lane->packet, events, count, data);
+			count = 0;
+		}
+	}
+	if (count)
+		visit(&lane->packet, events, count, data);
+	lane->cursor = before;
+	return next;
+}
+
+/* The queue orders signed times. */
+static void enqueue(GArray *queue, uint64_t time, unsigned lane)
+{
+	kerf_queue_push(queue, (KerfQueueEntry){ (int64_t)(time - (UINT64_C(1) << 63)), lane });
+}
+
+static uint64_t get_earliest(const GArray *queue)
+{
+	return queue->len ? g_array_index(queue, KerfQueueEntry, 0).time + (UINT64_C(1) << 63)
+			  : UINT64_MAX;
+}
+
+void kerf_recording_read_in_order(const KerfRecording *recording, KerfEventsVisitor visit,
+				  void *data)
+{
+	guint count = recording->stream_sizes->len;
+	g_autofree Lane *lanes = g_new0(Lane, count);
+	g_autoptr(GArray) queue = kerf_queue_new();
+	g_autoptr(KerfProgress) progress = NULL;
+	uint64_t total = 0, done = 0;
+
+	for (guint i = 0; i < count; i++) {
+		total += g_array_index(recording->stream_sizes, uint64_t, i);
+		lanes[i].reader = kerf_stream_reader_new(recording, i);
+		if (load(&lanes[i]))
+			enqueue(queue, lanes[i].packet.begin, i);
+	}
+	progress = kerf_progress_new("reading events in order", total);
+	while (queue->len) {
+		unsigned index = kerf_queue_pop(queue).index;
+		Lane *lane = &lanes[index];
+		uint64_t next = visit_until(lane, get_earliest(queue), visit, data);
+
+		if (!next)
+			kerf_progress_update(progress,
+					     done += lane->packet.word_count * sizeof(uint64_t));
+		if (next || load(lane))
+			enqueue(queue, next ? next : lane->packet.begin, index);
+	}
+	for (guint i = 0; i < count; i++)
+		kerf_stream_reader_free(lanes[i].reader);
+}
