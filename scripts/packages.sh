@@ -6,9 +6,10 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libe
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
+# redis-tools holds the server's binary too. The package redis-server only adds a system daemon.
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
-	lttng-tools liblttng-ust-dev python3-barectf)
+	lttng-tools liblttng-ust-dev python3-barectf redis-tools)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2)
 

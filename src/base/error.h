@@ -11,6 +11,7 @@
 #define KERF_CAUSE "\n  cause: "
 #define KERF_FIX "\n  fix:   "
 #define KERF_OR "\n  or:    "
+#define KERF_QUOTE "\n       | " /* a line that some other program printed */
 
 #define KERF_ERROR kerf_error_quark()
 

@@ -11,7 +11,7 @@ static const char *find_next_label(const char *text)
 {
 	for (text = strchr(text, '\n'); text; text = strchr(text + 1, '\n')) {
 		if (g_str_has_prefix(text, KERF_CAUSE) || g_str_has_prefix(text, KERF_FIX) ||
-		    g_str_has_prefix(text, KERF_OR))
+		    g_str_has_prefix(text, KERF_OR) || g_str_has_prefix(text, KERF_QUOTE))
 			break;
 	}
 	return text;

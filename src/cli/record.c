@@ -6,6 +6,7 @@
 #include "cli/debug_files.h"
 #include "cli/message.h"
 #include "cli/result.h"
+#include "cli/server.h"
 #include "target/session.h"
 
 #define DEFAULT_HZ 999
@@ -49,7 +50,7 @@ static const KerfOption controls[] = {
 	  "Write the recording to DIR (default: " KERF_DEFAULT_RECORDING
 	  "); one that is there becomes DIR.old",
 	  KERF_PATH(&chosen.record.output), .letter = 'o' },
-	{ "delay", "T", "Start measuring T after the program starts",
+	{ "delay", "T", "Start measuring T after the program starts, or is ready",
 	  KERF_DURATION(&chosen.record.delay_ns) },
 	{ "duration", "T", "Stop measuring after T; the program runs on",
 	  KERF_DURATION(&chosen.record.duration_ns), .given = &chosen.has_duration },
@@ -59,6 +60,8 @@ static const KerfOption controls[] = {
 	  KERF_CHOICE(&chosen.on_full, on_full_names), .given = &chosen.has_on_full },
 	{ "buffer-size", "BYTES", "Each thread's buffer (default: 4M to wait, 32M to drop)",
 	  KERF_BYTES(&chosen.record.buffer_bytes), .given = &chosen.has_buffer_size },
+	{ "collector-cpus", "LIST", "Keep Kerf and its commands on these CPUs, such as 0,4-7",
+	  KERF_STRING(&chosen.record.collector_cpus) },
 	{ "no-wait", NULL, "Finish when the program ends, even if processes that it started run on",
 	  KERF_FLAG(&chosen.record.leaves_daemons) },
 	{ "quiet", NULL, "Print no summary", KERF_FLAG(&chosen.is_quiet), .letter = 'q' },
@@ -120,7 +123,8 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 						    : kerf_record_is_for_latency(record);
 	record->debug_dirs = kerf_debug_files_get_directories();
 	record->warn = warn;
-	return kerf_result_check_options(blank, error);
+	record->server = kerf_server_get_options(error);
+	return record->server && kerf_result_check_options(blank, error);
 }
 
 static bool summarize(GError **error)
@@ -168,13 +172,15 @@ const KerfCommand kerf_command_record = {
 		"or "
 		"the function that holds a line (src/a.c:120). kerf list shows what a site "
 		"matches.",
-	.groups = KERF_GROUPS(&source_group, &control_group, &kerf_result_options,
-			      &kerf_debug_file_options),
+	.groups = KERF_GROUPS(&source_group, &control_group, &kerf_server_options,
+			      &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf record -- ./app input.txt", "See which functions use the CPU." },
 		{ "kerf record --trace 'parse*' -- ./app", "Count and time every call." },
 		{ "kerf record --trace malloc@arg1 -- ./app",
-		  "Time malloc by the size asked for." }),
+		  "Time malloc by the size asked for." },
+		{ "kerf record --txn handle --ready './ping' --load './client -n 1000' -- ./server",
+		  "Time each request of a server under load." }),
 	.runs_program = true,
 	.failure_status = KERF_EXIT_WRAPPER_ERROR,
 	.run = run,

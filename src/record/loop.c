@@ -13,9 +13,11 @@
 
 /* Times on the monotonic clock. */
 typedef struct {
-	uint64_t started, opens, closes;
+	uint64_t started;
+	uint64_t opens, closes; /* UINT64_MAX until they are known */
 	uint64_t next_flush, next_checkpoint;
 	uint64_t program_ended;
+	KerfServerPhase server;
 	bool has_warned_of_sites, has_warned_of_waiting;
 } Schedule;
 
@@ -69,18 +71,33 @@ static void open_window(KerfRun *run, const Schedule *schedule)
 	if (run->options->duration_ns)
 		collector->clock.closes =
 			kerf_clock_from_monotonic(&collector->clock, schedule->closes);
-	if (run->rings && run->options->delay_ns)
+	if (run->rings && kerf_record_starts_late(run->options))
 		kerf_rings_start_timing(run->rings, run->process->pid);
 	if (collector->link)
 		kerf_session_set_state(collector->link->session, KERF_SESSION_RECORDING);
-	if (run->perf && run->options->delay_ns)
+	if (run->perf && kerf_record_starts_late(run->options))
 		kerf_perf_start(run->perf);
+}
+
+static void follow_server(KerfRun *run, Schedule *schedule, uint64_t now)
+{
+	const KerfRecordOptions *options = run->options;
+
+	schedule->server = kerf_driver_step(run->driver);
+	if (schedule->server != KERF_SERVER_READY)
+		return;
+	run->was_ready = true;
+	schedule->opens = now + options->delay_ns;
+	if (options->duration_ns)
+		schedule->closes = schedule->opens + options->duration_ns;
+	run->collector.writer->manifest->delay_ns = schedule->opens - schedule->started;
 }
 
 static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
 {
 	KerfCollector *collector = &run->collector;
 
+	follow_server(run, schedule, now);
 	if (now >= schedule->opens && collector->clock.opens == UINT64_MAX)
 		open_window(run, schedule);
 	if (collector->link && collector->link->ready_count && !schedule->has_warned_of_sites) {
@@ -90,6 +107,8 @@ static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
 	if (now < schedule->next_flush)
 		return;
 	schedule->next_flush = now + FLUSH_INTERVAL_NS;
+	if (!run->process->has_ended)
+		kerf_affinity_look(&run->affinity, run->process->pid);
 	if (run->rings && now >= schedule->opens)
 		kerf_rings_refresh_threads(run->rings);
 	if (now < schedule->next_checkpoint) {
@@ -111,9 +130,10 @@ static bool has_descendants(KerfRun *run)
 static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
 {
 	check_writes(run);
-	if (run->write_error || now >= schedule->closes)
+	if (run->write_error || now >= schedule->closes || schedule->server == KERF_SERVER_DONE)
 		return true;
-	if (!kerf_process_reap(run->process, false))
+	if (schedule->server == KERF_SERVER_STARTING || run->options->server->load ||
+	    !kerf_process_reap(run->process, false))
 		return false;
 	if (!schedule->program_ended)
 		schedule->program_ended = now;
@@ -151,17 +171,18 @@ static uint64_t collect(KerfRun *run)
 
 static Schedule start(KerfRun *run)
 {
-	const KerfRecordOptions *options = run->options;
 	KerfManifest *manifest = run->collector.writer->manifest;
-	Schedule schedule = { .started = kerf_monotonic_ns(), .closes = UINT64_MAX };
+	Schedule schedule = { .started = kerf_monotonic_ns(),
+			      .opens = UINT64_MAX,
+			      .closes = UINT64_MAX };
 
 	manifest->start_time = kerf_clock_now(&run->collector.clock);
 	manifest->start_unix_ns = kerf_clock_ns(CLOCK_REALTIME);
-	schedule.opens = schedule.started + options->delay_ns;
-	if (options->duration_ns)
-		schedule.closes = schedule.opens + options->duration_ns;
+	kerf_affinity_look(&run->affinity, run->process->pid);
+	kerf_driver_take(run->driver, run->process);
 	schedule.next_flush = schedule.started + FLUSH_INTERVAL_NS / 4;
-	keep_schedule(run, &schedule, schedule.started);
+	if (!run->options->server->ready)
+		keep_schedule(run, &schedule, schedule.started);
 	return schedule;
 }
 
@@ -171,6 +192,8 @@ static void stop(KerfRun *run, const Schedule *schedule)
 	uint64_t now = kerf_monotonic_ns();
 
 	collector->writer->manifest->wall_ns = MIN(now, schedule->closes) - schedule->started;
+	if (!run->was_ready)
+		collector->writer->manifest->delay_ns = now - schedule->started;
 	collector->clock.closes = MIN(collector->clock.closes, kerf_clock_now(&collector->clock));
 	if (collector->link)
 		kerf_session_set_state(collector->link->session, KERF_SESSION_OVER);
@@ -195,7 +218,7 @@ bool kerf_run_measure(KerfRun *run, GError **error)
 			break;
 		sleep_ns = MIN(sleep_ns,
 			       (now < schedule.opens ? schedule.opens : schedule.closes) - now);
-		if (sleep_ns)
+		if (sleep_ns && schedule.server != KERF_SERVER_READY)
 			kerf_futex_wait(run->doorbell, rung, sleep_ns);
 	}
 	stop(run, &schedule);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "target/server/driver.h"
+
 typedef struct {
 	char *const *command;
 	const char *output;
@@ -18,12 +20,20 @@ typedef struct {
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* 0 for as long as the program runs */
 	bool leaves_daemons;  /* do not wait for processes that outlive the program */
+	const KerfServerOptions *server;
+	const char *collector_cpus; /* or NULL */
 	void (*warn)(const char *text);
 } KerfRecordOptions;
 
 static inline bool kerf_record_has_hooks(const KerfRecordOptions *options)
 {
 	return options->sites || options->transactions;
+}
+
+/* Whether the program does anything before measuring begins. */
+static inline bool kerf_record_starts_late(const KerfRecordOptions *options)
+{
+	return options->delay_ns || options->server->ready;
 }
 
 /* Whether they ask for probes or transactions, which no pause should disturb. */

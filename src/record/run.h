@@ -1,24 +1,32 @@
-/* One run of a program under the collector: record.c sets it up, and loop.c sees it through. */
+/* One run under the collector: record.c sets it up, loop.c sees it through, finish.c ends it. */
 #pragma once
 
-#include "record/record.h"
+#include "record/preflight.h"
 #include "record/rings.h"
 #include "record/samples.h"
-#include "target/process.h"
+#include "target/affinity.h"
 
 typedef struct {
 	const KerfRecordOptions *options;
 	KerfCollector collector;
 	KerfProcess *process;
+	KerfDriver *driver;
+	KerfAffinity affinity;
 	_Atomic uint32_t *doorbell;
 	KerfRings *rings; /* NULL without the runtime */
 	KerfPerf *perf;   /* these two are NULL without perf_event */
 	KerfSamples *samples;
+	bool was_ready;
 	GError *write_error;
 } KerfRun;
+
+void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight);
 
 /* Writes what is pending and the manifest. After a failure, @run has its write error. */
 void kerf_run_checkpoint(KerfRun *run, bool is_last);
 
 /* Releases the program, and collects until the measurement is over. */
 bool kerf_run_measure(KerfRun *run, GError **error);
+
+/* Completes the recording, and waits for a program that Kerf started. */
+bool kerf_run_finish(KerfRun *run, GError **error);

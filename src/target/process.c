@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ static struct {
 	struct sigaction caught[G_N_ELEMENTS(caught)], ignored[G_N_ELEMENTS(ignored)];
 	struct rlimit files;
 	sigset_t mask;
+	cpu_set_t cpus;
+	bool knows_cpus;
 } inherited;
 
 static _Atomic pid_t running_child;
@@ -64,6 +67,7 @@ void kerf_process_save_inheritance(void)
 	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
 		sigaction(caught[i], NULL, &inherited.caught[i]);
 	sigprocmask(SIG_BLOCK, NULL, &inherited.mask);
+	inherited.knows_cpus = sched_getaffinity(0, sizeof(cpu_set_t), &inherited.cpus) == 0;
 	getrlimit(RLIMIT_NOFILE, &inherited.files);
 	raised = (struct rlimit){ inherited.files.rlim_max, inherited.files.rlim_max };
 	setrlimit(RLIMIT_NOFILE, &raised);
@@ -87,16 +91,21 @@ static void catch_signals(void)
 			sigaction(caught[i], &action, NULL);
 }
 
-static G_NORETURN void become_program(const char *path, char *const *argv, char *const *environment,
-				      int release, int failure)
+void kerf_process_restore_inheritance(void)
 {
-	char go;
-
 	restore_caught();
 	for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
 		sigaction(ignored[i], &inherited.ignored[i], NULL);
 	setrlimit(RLIMIT_NOFILE, &inherited.files);
 	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+}
+
+static G_NORETURN void become_program(const char *path, char *const *argv, char *const *environment,
+				      int release, int failure)
+{
+	char go;
+
+	kerf_process_restore_inheritance();
 	if (TEMP_FAILURE_RETRY(read(release, &go, 1)) == 1) {
 		execvpe(path, argv, environment);
 		if (write(failure, &errno, sizeof(errno)) < 0)
@@ -125,6 +134,8 @@ KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *con
 		close(release[1]);
 		become_program(path, argv, environment, release[0], failure[1]);
 	}
+	if (process->pid > 0 && inherited.knows_cpus)
+		sched_setaffinity(process->pid, sizeof(cpu_set_t), &inherited.cpus);
 	close(release[0]);
 	close(failure[1]);
 	process->path = g_strdup(path);
@@ -160,6 +171,11 @@ bool kerf_process_release(KerfProcess *process, GError **error)
 	return false;
 }
 
+int kerf_process_decode_status(int status)
+{
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 bool kerf_process_reap(KerfProcess *process, bool waits)
 {
 	int status;
@@ -170,7 +186,7 @@ bool kerf_process_reap(KerfProcess *process, bool waits)
 		return process->has_ended;
 	running_child = 0;
 	process->has_ended = true;
-	process->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	process->status = kerf_process_decode_status(status);
 	return true;
 }
 
@@ -220,4 +236,22 @@ GArray *kerf_process_list_threads(uint32_t pid)
 		g_array_append_val(tids, tid);
 	}
 	return tids;
+}
+
+GArray *kerf_process_list_children(uint32_t pid)
+{
+	g_autoptr(GArray) tids = kerf_process_list_threads(pid);
+	GArray *children = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	for (guint i = 0; i < tids->len; i++) {
+		g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/children", pid,
+							g_array_index(tids, uint32_t, i));
+		g_autofree char *list = NULL;
+		uint32_t child;
+
+		g_file_get_contents(path, &list, NULL, NULL);
+		for (char *next = list; next && (child = g_ascii_strtoull(next, &next, 10));)
+			g_array_append_val(children, child);
+	}
+	return children;
 }

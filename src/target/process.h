@@ -11,6 +11,7 @@
 
 typedef struct {
 	pid_t pid;
+	bool is_adopted; /* it was running before, so it is no child of Kerf's */
 	bool has_ended;
 	int status; /* as a shell gives it */
 	struct rusage usage;
@@ -24,12 +25,17 @@ typedef struct {
  * and many open files. Call it before anything else opens a file.
  */
 void kerf_process_save_inheritance(void);
+/* In a forked child: undoes that. The CPUs stay Kerf's, except in the program itself. */
+void kerf_process_restore_inheritance(void);
 
 /* Forks a child that waits to be released. Its end, and any signal, will ring @doorbell. */
 KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *const *environment,
 				  _Atomic uint32_t *doorbell, GError **error);
 /* Lets it exec. Fails with one of the KERF_ERROR_PROGRAM codes. */
 bool kerf_process_release(KerfProcess *process, GError **error);
+
+/* What a shell would make of the @status from wait(). */
+int kerf_process_decode_status(int status);
 
 /* Returns whether it has ended, waiting for that if @waits. */
 bool kerf_process_reap(KerfProcess *process, bool waits);
@@ -45,3 +51,5 @@ bool kerf_process_is_alive(uint32_t pid);
 
 /* The uint32_t ids of its threads; none if it is gone. */
 GArray *kerf_process_list_threads(uint32_t pid);
+/* Likewise, of its children. */
+GArray *kerf_process_list_children(uint32_t pid);

@@ -1,0 +1,58 @@
+/* What the manifest says of a run before it begins. */
+#include <sys/stat.h>
+
+#include "base/time.h"
+#include "record/machine.h"
+#include "record/run.h"
+
+static void describe_sampling(KerfRun *run, const KerfPreflight *preflight)
+{
+	KerfManifest *manifest = run->collector.writer->manifest;
+	struct timespec tick;
+
+	manifest->sampler =
+		g_strdup(preflight->perf_refusal ? KERF_SAMPLER_TIMERS : KERF_SAMPLER_PERF);
+	manifest->sample_period_ns = KERF_NS_PER_SECOND / run->options->sample_hz;
+	if (!preflight->perf_refusal)
+		return;
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	manifest->sample_period_ns = MAX(manifest->sample_period_ns, kerf_timespec_to_ns(tick));
+	kerf_notes_add(&run->collector.notes,
+		       "sampled with timers, at %.0f Hz, because perf_event is refused: %s",
+		       (double)KERF_NS_PER_SECOND / (double)manifest->sample_period_ns,
+		       preflight->perf_refusal);
+}
+
+void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
+{
+	const KerfRecordOptions *options = run->options;
+	KerfCollector *collector = &run->collector;
+	KerfManifest *manifest = collector->writer->manifest;
+	struct stat status;
+
+	for (char *const *word = options->command; *word; word++)
+		g_ptr_array_add(manifest->command, g_strdup(*word));
+	for (const char *const *site = options->sites; site && *site; site++)
+		g_ptr_array_add(manifest->sites, g_strdup(*site));
+	for (const char *const *text = options->transactions; text && *text; text++)
+		g_ptr_array_add(manifest->sites, g_strdup(*text));
+	manifest->machine = kerf_machine_describe();
+	manifest->clock = g_strdup(collector->clock.is_tsc ? "tsc" : "monotonic");
+	manifest->start_time = kerf_clock_now(&collector->clock);
+	manifest->start_unix_ns = kerf_clock_ns(CLOCK_REALTIME);
+	manifest->delay_ns = options->delay_ns;
+	if (options->sample_hz)
+		describe_sampling(run, preflight);
+	if (kerf_record_is_for_latency(options)) {
+		kerf_clock_refresh(&collector->clock);
+		manifest->has_stalls = preflight->uses_perf;
+		manifest->clock_step_ps = kerf_clock_to_picoseconds(
+			&collector->clock, kerf_clock_measure_step(&collector->clock));
+	}
+	if (stat(preflight->program, &status) == 0 && status.st_mode & S_ISUID)
+		kerf_notes_add(
+			&collector->notes,
+			"%s is set-uid, and could be recorded only because that has no effect "
+			"for this user",
+			options->command[0]);
+}

@@ -1,0 +1,56 @@
+#include "record/preflight.h"
+
+#include "base/error.h"
+#include "base/install.h"
+#include "target/perf/reader.h"
+#include "target/program.h"
+
+void kerf_preflight_clear(KerfPreflight *preflight)
+{
+	g_free(preflight->program);
+	g_free(preflight->runtime);
+	g_free(preflight->perf_refusal);
+}
+
+static bool check_program(const KerfRecordOptions *options, const KerfPreflight *preflight,
+			  GError **error)
+{
+	KerfProgramKind kind = kerf_program_classify(preflight->program);
+	const char *name = options->command[0], *what = kerf_program_describe(kind);
+
+	if (kind == KERF_PROGRAM_PRIVILEGED)
+		return kerf_fail(error,
+				 "cannot record %s" KERF_CAUSE "it is %s" KERF_FIX
+				 "record a plain copy of it, or run Kerf as its owner",
+				 name, what);
+	if (kind != KERF_PROGRAM_ORDINARY && kerf_record_has_hooks(options))
+		return kerf_fail(error,
+				 "cannot trace %s" KERF_CAUSE "it is %s" KERF_FIX
+				 "link it dynamically against glibc, or use --sample",
+				 name, what);
+	if (kind != KERF_PROGRAM_ORDINARY && preflight->uses_timers)
+		return kerf_fail(error,
+				 "cannot sample %s" KERF_CAUSE
+				 "it is %s, and perf_event is refused: %s" KERF_FIX
+				 "allow perf_event, or link it dynamically against glibc",
+				 name, what, preflight->perf_refusal);
+	return true;
+}
+
+bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflight, GError **error)
+{
+	preflight->program = kerf_program_find(options->command[0], error);
+	if (!preflight->program)
+		return false;
+	if (options->sample_hz || kerf_record_is_for_latency(options)) {
+		preflight->perf_refusal = kerf_perf_probe();
+		preflight->uses_perf = !preflight->perf_refusal;
+		preflight->uses_timers = preflight->perf_refusal && options->sample_hz;
+	}
+	if (!check_program(options, preflight, error))
+		return false;
+	if (!kerf_record_has_hooks(options) && !preflight->uses_timers)
+		return true;
+	preflight->runtime = kerf_install_find_runtime(error);
+	return preflight->runtime != NULL;
+}

@@ -1,0 +1,16 @@
+/* What is checked and decided before anything is created. */
+#pragma once
+
+#include "record/record.h"
+
+typedef struct {
+	char *program;
+	char *runtime;      /* NULL if the run needs none */
+	char *perf_refusal; /* set if it is wanted and refused */
+	bool uses_perf, uses_timers;
+} KerfPreflight;
+
+bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflight, GError **error);
+
+void kerf_preflight_clear(KerfPreflight *preflight);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KerfPreflight, kerf_preflight_clear)

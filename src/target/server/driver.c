@@ -1,0 +1,280 @@
+#include "target/server/driver.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "base/units.h"
+#include "target/server/helper.h"
+
+#define GRACE_NS (KERF_SERVER_GRACE_SECONDS * KERF_NS_PER_SECOND)
+#define POLL_INTERVAL_NS (20 * KERF_NS_PER_MS)
+#define WAIT_US 2000
+
+struct KerfDriver {
+	KerfHelper *ready, *load;
+	uint64_t ready_timeout_ns;
+	KerfNotes *notes;
+	KerfProcess *server;
+	GHashTable *own_children; /* Kerf's, before the server could leave it any */
+
+	KerfServerPhase phase;
+	uint64_t started, next_poll, server_ended;
+	char *last_answer; /* how the last poll failed */
+	GError *failure;
+};
+
+static bool add_helper(KerfHelper **helper, const char *option, const char *text, bool shows_output,
+		       GError **error)
+{
+	if (!text || (*helper = kerf_helper_new(text, shows_output, error)))
+		return true;
+	g_prefix_error(error, "%s: ", option);
+	return false;
+}
+
+KerfDriver *kerf_driver_new(const KerfServerOptions *options, KerfNotes *notes, GError **error)
+{
+	KerfDriver *driver = g_new0(KerfDriver, 1);
+
+	driver->ready_timeout_ns = options->ready_timeout_ns;
+	driver->notes = notes;
+	driver->own_children = g_hash_table_new(NULL, NULL);
+	if (add_helper(&driver->ready, "--ready", options->ready, options->shows_output, error) &&
+	    add_helper(&driver->load, "--load", options->load, options->shows_output, error))
+		return driver;
+	kerf_driver_free(driver);
+	return NULL;
+}
+
+void kerf_driver_free(KerfDriver *driver)
+{
+	if (!driver)
+		return;
+	kerf_helper_free(driver->ready);
+	kerf_helper_free(driver->load);
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+	g_hash_table_unref(driver->own_children);
+	g_free(driver->last_answer);
+	g_clear_error(&driver->failure);
+	g_free(driver);
+}
+
+static bool owns_server(const KerfDriver *driver)
+{
+	return (driver->ready || driver->load) && !driver->server->is_adopted;
+}
+
+void kerf_driver_take(KerfDriver *driver, KerfProcess *server)
+{
+	g_autoptr(GArray) children = NULL;
+
+	driver->server = server;
+	if (!owns_server(driver))
+		return;
+	/* A server that goes into the background, or outlives its script, must still be found. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	children = kerf_process_list_children(getpid());
+	for (guint i = 0; i < children->len; i++)
+		g_hash_table_add(driver->own_children,
+				 GUINT_TO_POINTER(g_array_index(children, uint32_t, i)));
+}
+
+static bool is_helper(const KerfHelper *helper, pid_t pid)
+{
+	return helper && helper->pid == pid;
+}
+
+/* The pids of the server and of the processes that Kerf has inherited from it, if they run. */
+static GArray *list_server(KerfDriver *driver)
+{
+	bool has_ended = kerf_process_reap(driver->server, false);
+	GArray *pids = kerf_process_list_children(getpid());
+
+	for (guint i = pids->len; i--;) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+
+		if (!owns_server(driver) || is_helper(driver->ready, pid) ||
+		    is_helper(driver->load, pid) ||
+		    g_hash_table_contains(driver->own_children, GINT_TO_POINTER(pid)) ||
+		    waitpid(pid, NULL, WNOHANG))
+			g_array_remove_index_fast(pids, i);
+	}
+	if (!has_ended)
+		g_array_append_val(pids, driver->server->pid);
+	return pids;
+}
+
+static bool is_server_gone(KerfDriver *driver)
+{
+	g_autoptr(GArray) pids = NULL;
+
+	if (!kerf_process_reap(driver->server, false))
+		return false;
+	pids = list_server(driver);
+	return driver->server->status || !pids->len;
+}
+
+static char *describe_end(const KerfDriver *driver)
+{
+	return driver->server->is_adopted
+		       ? g_strdup("the server ended")
+		       : g_strdup_printf("the server ended with status %d", driver->server->status);
+}
+
+static KerfServerPhase give_up_waiting(KerfDriver *driver, bool is_gone)
+{
+	g_autofree char *end = describe_end(driver);
+	const char *answer = driver->last_answer ? driver->last_answer : "has not returned";
+
+	if (is_gone)
+		(void)kerf_fail(&driver->failure,
+				"%s before it was ready" KERF_CAUSE "--ready '%s' %s" KERF_FIX
+				"check that the server runs without Kerf",
+				end, driver->ready->text, answer);
+	else
+		(void)kerf_fail(&driver->failure,
+				"the server was not ready after %s" KERF_CAUSE
+				"--ready '%s' %s" KERF_FIX
+				"check that command, or raise --ready-timeout",
+				kerf_format_duration((double)driver->ready_timeout_ns).text,
+				driver->ready->text, answer);
+	return KERF_SERVER_DONE;
+}
+
+static KerfServerPhase poll_server(KerfDriver *driver, uint64_t now)
+{
+	KerfHelper *ready = driver->ready;
+	bool is_gone = is_server_gone(driver);
+
+	if (ready->pid && kerf_helper_reap(ready)) {
+		g_autofree char *output = kerf_helper_quote_output(ready);
+
+		if (!ready->status)
+			return KERF_SERVER_READY;
+		g_free(driver->last_answer);
+		driver->last_answer =
+			g_strdup_printf("last ended with status %d%s", ready->status, output);
+		driver->next_poll = now + POLL_INTERVAL_NS;
+	}
+	if (is_gone || now - driver->started >= driver->ready_timeout_ns)
+		return give_up_waiting(driver, is_gone);
+	if (!ready->pid && now >= driver->next_poll && !kerf_helper_start(ready, &driver->failure))
+		return KERF_SERVER_DONE;
+	return KERF_SERVER_STARTING;
+}
+
+static void judge_load(KerfDriver *driver)
+{
+	const KerfHelper *load = driver->load;
+	g_autofree char *output = kerf_helper_quote_output(load);
+	g_autofree char *end = describe_end(driver);
+
+	/* Then the load only failed in turn, and the server's status says more. */
+	if (is_server_gone(driver) && (driver->server->status > 0 || load->pid))
+		kerf_notes_warn(driver->notes, "%s before its load did", end);
+	else if (load->status)
+		(void)kerf_fail(&driver->failure,
+				"the load failed; what was measured is kept" KERF_CAUSE
+				"--load '%s' ended with status %d%s" KERF_FIX "%s",
+				load->text, load->status, output,
+				driver->ready
+					? "check that it works against the server without Kerf"
+					: "if the server was not up yet, add --ready 'CMD'");
+}
+
+static KerfServerPhase watch_load(KerfDriver *driver, uint64_t now)
+{
+	if (!driver->server_ended && is_server_gone(driver))
+		driver->server_ended = now;
+	/* A load may itself shut the server down, just before it ends. */
+	if (!kerf_helper_reap(driver->load) &&
+	    (!driver->server_ended || now - driver->server_ended < KERF_NS_PER_SECOND))
+		return KERF_SERVER_SERVING;
+	kerf_process_reap(driver->server, false);
+	judge_load(driver);
+	return KERF_SERVER_DONE;
+}
+
+static KerfServerPhase find_next_phase(KerfDriver *driver, uint64_t now)
+{
+	if (driver->phase == KERF_SERVER_STARTING && !driver->ready)
+		return KERF_SERVER_READY;
+	if (driver->phase != KERF_SERVER_STARTING && !driver->load)
+		return driver->phase == KERF_SERVER_DONE ? KERF_SERVER_DONE : KERF_SERVER_SERVING;
+	if (driver->phase == KERF_SERVER_DONE || kerf_process_count_interruptions())
+		return KERF_SERVER_DONE;
+	if (driver->phase == KERF_SERVER_STARTING)
+		return poll_server(driver, now);
+	if (driver->phase == KERF_SERVER_SERVING)
+		return watch_load(driver, now);
+	return kerf_helper_start(driver->load, &driver->failure) ? KERF_SERVER_SERVING
+								 : KERF_SERVER_DONE;
+}
+
+KerfServerPhase kerf_driver_step(KerfDriver *driver)
+{
+	uint64_t now = kerf_monotonic_ns();
+
+	if (!driver->started)
+		driver->started = now;
+	driver->phase = find_next_phase(driver, now);
+	return driver->phase;
+}
+
+/* Sends @signal, unless it is 0, once to each process. Returns whether all ended in time. */
+static bool signal_server(KerfDriver *driver, int signal, uint64_t patience_ns)
+{
+	g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+	uint64_t deadline = kerf_monotonic_ns() + patience_ns;
+
+	for (;; g_usleep(WAIT_US)) {
+		g_autoptr(GArray) pids = list_server(driver);
+
+		if (!pids->len || kerf_monotonic_ns() >= deadline)
+			return !pids->len;
+		for (guint i = 0; i < pids->len; i++)
+			if (g_hash_table_add(told, GINT_TO_POINTER(g_array_index(pids, pid_t, i))))
+				kill(g_array_index(pids, pid_t, i), signal);
+	}
+}
+
+static void end_server(KerfDriver *driver)
+{
+	KerfProcess *server = driver->server;
+	bool had_ended;
+
+	/* The user's signal has reached it too, and a second one makes some servers give up. */
+	if (kerf_process_count_interruptions())
+		signal_server(driver, 0, KERF_NS_PER_SECOND);
+	had_ended = kerf_process_reap(server, false);
+	if (!signal_server(driver, SIGTERM, GRACE_NS)) {
+		kerf_notes_warn(driver->notes,
+				"the server still ran %d s after SIGTERM, so it got SIGKILL",
+				KERF_SERVER_GRACE_SECONDS);
+		signal_server(driver, SIGKILL, GRACE_NS);
+		if (!had_ended && server->status == 128 + SIGKILL)
+			server->status = 0;
+	}
+	if (!had_ended && server->status == 128 + SIGTERM)
+		server->status = 0;
+}
+
+bool kerf_driver_finish(KerfDriver *driver, GError **error)
+{
+	while (driver->load && kerf_driver_step(driver) != KERF_SERVER_DONE)
+		g_usleep(WAIT_US);
+	if (driver->ready)
+		kerf_helper_stop(driver->ready);
+	if (driver->load)
+		kerf_helper_stop(driver->load);
+	if (owns_server(driver) && driver->phase == KERF_SERVER_DONE)
+		end_server(driver);
+	if (!driver->failure)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&driver->failure));
+	return false;
+}
