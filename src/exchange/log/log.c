@@ -23,12 +23,20 @@ bool kerf_log_recognise(const char *path)
 	       (is_json(start) ? kerf_log_is_json(start) : kerf_log_is_csv(start));
 }
 
+/* JSON lines under a comment get the JSON parser's error, which names that line. */
+static bool parse(const char *text, KerfRows *rows, GError **error)
+{
+	if (is_json(text) || (!kerf_log_is_csv(text) && strstr(text, "\n{")))
+		return kerf_log_parse_json(text, rows, error);
+	return kerf_log_parse_csv(text, rows, error);
+}
+
 KerfSource *kerf_log_read(const char *path, uint64_t unit_ns, GError **error)
 {
 	g_autofree char *text = kerf_plain_text_read(path, MAX_LOG_BYTES, error);
 	g_autoptr(KerfRows) rows = text ? kerf_rows_new(path, unit_ns, strlen(text)) : NULL;
 
-	if (rows && (is_json(text) ? kerf_log_parse_json : kerf_log_parse_csv)(text, rows, error)) {
+	if (rows && parse(text, rows, error)) {
 		g_clear_pointer(&text, g_free);
 		return kerf_rows_finish(g_steal_pointer(&rows));
 	}

@@ -100,16 +100,6 @@ static kerf_ctf_stream_class *get_stream_class(KerfStore *store, const KerfLayou
 	return class;
 }
 
-static bool has_fixed_shape(const KerfField *field)
-{
-	for (guint i = 0; i < field->members->len; i++) {
-		if (!has_fixed_shape(kerf_field_get_member(field, i)))
-			return false;
-	}
-	return field->kind != KERF_FIELD_SEQUENCE && field->kind != KERF_FIELD_VARIANT;
-}
-
-/* Babeltrace 1.5 cannot read a context of varying shape, so such a one leads the payload. */
 static kerf_ctf_event_class *add_event_class(KerfStore *store, const KerfKind *kind)
 {
 	struct kerf_ctf_event_class_options options = { .size = sizeof(options),
@@ -123,13 +113,6 @@ static kerf_ctf_event_class *add_event_class(KerfStore *store, const KerfKind *k
 	    !(options.context = kerf_types_translate(store->types, kind->context)))
 		return NULL;
 	kerf_types_translate_members(store->types, kind->payload, payload, taken);
-	if (!has_fixed_shape(kind->context)) {
-		struct kerf_ctf_field moved = { kerf_identifier_take(taken, "context"),
-						options.context };
-
-		g_array_prepend_val(payload, moved);
-		options.context = NULL;
-	}
 	class = kerf_ctf_event_class_new(
 		get_stream_class(store, kind->layout), *kind->name ? kind->name : "unnamed",
 		(struct kerf_ctf_field *)payload->data, payload->len, &options);

@@ -1,7 +1,6 @@
 #include "recording/foreign/decoder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,40 +12,18 @@
 #include "base/file.h"
 #include "recording/foreign/graph.h"
 
-/* A damaged length would otherwise make Babeltrace allocate billions of fields. */
-#define MAX_GROWTH_BYTES (UINT64_C(2) << 30)
-#define STATM_DATA_COLUMN 5
-
-static void limit_memory(void)
-{
-	g_autofree char *statm = NULL;
-	g_auto(GStrv) pages = NULL;
-	struct rlimit limit;
-
-	if (!g_file_get_contents("/proc/self/statm", &statm, NULL, NULL))
-		return;
-	pages = g_strsplit(statm, " ", -1);
-	if (g_strv_length(pages) <= STATM_DATA_COLUMN || getrlimit(RLIMIT_DATA, &limit) < 0)
-		return;
-	limit.rlim_cur = MIN(limit.rlim_cur,
-			     g_ascii_strtoull(pages[STATM_DATA_COLUMN], NULL, 10) * getpagesize() +
-				     MAX_GROWTH_BYTES);
-	setrlimit(RLIMIT_DATA, &limit);
-}
-
 static G_NORETURN void run(const KerfDecoderJob *job, pid_t parent)
 {
-	int null = open("/dev/null", O_WRONLY);
+	int log = memfd_create("babeltrace", 0);
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(1);
 	prctl(PR_SET_NAME, "ctf-decoder");
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-	dup2(null, STDOUT_FILENO);
-	dup2(null, STDERR_FILENO);
+	dup2(log, STDOUT_FILENO);
+	dup2(log, STDERR_FILENO);
 	kerf_file_allow_many();
-	limit_memory();
 	kerf_graph_run(job);
 }
 

@@ -1,8 +1,14 @@
 #include "recording/foreign/graph.h"
 
+#include <signal.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "recording/foreign/budget.h"
 #include "recording/foreign/sender.h"
+
+#define LOG_BYTES 8192
+#define CUT_SHORT "it is cut short, or a packet has a wrong size"
 
 typedef struct {
 	const KerfDecoderJob *job;
@@ -13,33 +19,55 @@ typedef struct {
 	bool has_streams;
 } Graph;
 
+static const KerfDecoderJob *running_job;
+
 void kerf_graph_suspect(const KerfDecoderJob *job, const char *path)
 {
 	g_strlcpy(job->state->suspect, path, sizeof(job->state->suspect));
 }
 
-/* The first cause is the deepest. It ends with a list of the library's own variables. */
-static char *describe_error(void)
+/* What @pattern's group matches in @text, or NULL. */
+static char *extract(const char *pattern, const char *text)
+{
+	GMatchInfo *match;
+
+	return g_regex_match(g_regex_new(pattern, G_REGEX_RAW, 0, NULL), text, 0, &match)
+		       ? g_match_info_fetch(match, 1)
+		       : NULL;
+}
+
+/* Only the log says where the metadata is wrong. Of an error's causes, the first is the deepest. */
+static const char *describe_error(void)
 {
 	const bt_error *error = bt_current_thread_take_error();
-	g_autoptr(GRegex) details = g_regex_new("(: [a-z-]+=|\\.$).*", G_REGEX_DOTALL, 0, NULL);
-	g_autofree char *message = NULL;
+	const char *message =
+		error && bt_error_get_cause_count(error)
+			? bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0))
+			: "";
+	char log[LOG_BYTES] = "";
+	const char *place;
 
-	if (!error || !bt_error_get_cause_count(error))
-		return g_strdup("");
-	message = g_utf8_make_valid(
-		bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0)), -1);
-	return g_regex_replace_literal(details, message, -1, 0, "", 0, NULL);
+	kerf_file_read_at(STDERR_FILENO, log, sizeof(log) - 1, 0);
+	place = extract("At (line \\d+ in metadata stream: .*)", log);
+	if (place)
+		return place;
+	if (strstr(message, "returned EOF") || strstr(message, "Failed to index"))
+		return CUT_SHORT;
+	if (strstr(message, "\"query\" method") || strstr(message, "Cannot create trace"))
+		return "Babeltrace cannot make sense of it";
+	/* A message ends with a list of the library's own variables. */
+	return g_strconcat("Babeltrace says: ", extract("^(.*?)(: [a-z-]+=|\\.?$)", message), NULL);
 }
 
 void kerf_graph_fail(const KerfDecoderJob *job, const char *cause)
 {
-	if (cause)
-		g_strlcpy(job->state->cause, cause, sizeof(job->state->cause));
-	else
-		g_snprintf(job->state->cause, sizeof(job->state->cause),
-			   "Babeltrace cannot decode it (%s)", describe_error());
+	g_strlcpy(job->state->cause, cause ?: describe_error(), sizeof(job->state->cause));
 	_exit(1);
+}
+
+static void give_up(int signal_number G_GNUC_UNUSED)
+{
+	kerf_graph_fail(running_job, CUT_SHORT);
 }
 
 static void check(const Graph *graph, int status)
@@ -58,15 +86,15 @@ static const char *find_group(const Graph *graph, const char *dir)
 {
 	bt_value *parameters = bt_value_map_create();
 	const bt_value *answer, *group;
+	bt_query_executor *query;
 
 	check(graph, bt_value_map_insert_string_entry(parameters, "type", "directory"));
 	check(graph, bt_value_map_insert_string_entry(parameters, "input", dir));
-	check(graph,
-	      bt_query_executor_query(
-		      bt_query_executor_create(
-			      bt_component_class_source_as_component_class_const(graph->reader),
-			      "babeltrace.support-info", parameters),
-		      &answer));
+	query = bt_query_executor_create(
+		bt_component_class_source_as_component_class_const(graph->reader),
+		"babeltrace.support-info", parameters);
+	check(graph, bt_query_executor_set_logging_level(query, BT_LOGGING_LEVEL_ERROR));
+	check(graph, bt_query_executor_query(query, &answer));
 	group = bt_value_is_map(answer) ? bt_value_map_borrow_entry_value_const(answer, "group")
 					: NULL;
 	return group && bt_value_is_string(group) ? bt_value_string_get(group) : dir;
@@ -102,7 +130,7 @@ static void add_trace(Graph *graph, const bt_value *parameters)
 		bt_value_string_get(bt_value_array_borrow_element_by_index_const(inputs, 0)));
 	check(graph,
 	      bt_graph_add_source_component(graph->graph, graph->reader, name_component(graph),
-					    parameters, BT_LOGGING_LEVEL_NONE, &source));
+					    parameters, BT_LOGGING_LEVEL_ERROR, &source));
 	for (uint64_t i = 0; i < bt_component_source_get_output_port_count(source); i++) {
 		const bt_component_sink *sink;
 
@@ -128,7 +156,9 @@ static void add_traces(Graph *graph)
 		bt_value *inputs;
 
 		kerf_graph_suspect(graph->job, dir);
+		kerf_budget_time_metadata(dir);
 		group = find_group(graph, dir);
+		kerf_budget_time_metadata(NULL);
 		inputs = g_hash_table_lookup(inputs_by_group, group);
 		if (!inputs) {
 			bt_value *parameters = bt_value_map_create();
@@ -149,6 +179,9 @@ void kerf_graph_run(const KerfDecoderJob *job)
 	Graph graph = { .job = job, .iterators = g_ptr_array_new() };
 	const bt_plugin *plugin;
 
+	running_job = job;
+	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = give_up }, NULL);
+	g_setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "ERROR", TRUE);
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 	if (bt_plugin_find("ctf", BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) !=
 	    BT_PLUGIN_FIND_STATUS_OK) {
@@ -157,7 +190,9 @@ void kerf_graph_run(const KerfDecoderJob *job)
 	}
 	graph.reader = bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs");
 	graph.graph = bt_graph_create(0);
+	kerf_budget_for_opening(job->dirs);
 	add_traces(&graph);
+	kerf_budget_for_reading(job->dirs);
 	if (graph.has_streams)
 		check(&graph, bt_graph_run_once(graph.graph));
 	job->state->is_finished = true;

@@ -5,7 +5,7 @@
 
 #include "recording/foreign/decoder.h"
 
-/* Does @job and exits, so nothing in this process needs to be freed. */
+/* Does @job and exits, so nothing in this process needs to be freed. Its stderr is a file. */
 G_NORETURN void kerf_graph_run(const KerfDecoderJob *job);
 
 /* Names the directory or file that is about to be read. */

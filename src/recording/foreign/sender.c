@@ -8,6 +8,8 @@
 #include "recording/foreign/message.h"
 
 #define FLUSH_BYTES 32768
+/* A larger count comes from a counter that went back. */
+#define MAX_LOST (UINT64_C(1) << 48)
 
 typedef struct {
 	bt_message_iterator *iterator;
@@ -214,7 +216,8 @@ static bool send_message(Sender *sender, Stream *stream)
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
 		if (bt_message_discarded_events_get_count(message, &count) ==
-		    BT_PROPERTY_AVAILABILITY_AVAILABLE)
+			    BT_PROPERTY_AVAILABILITY_AVAILABLE &&
+		    count <= MAX_LOST)
 			stream->lost += count;
 		else
 			stream->has_gap = true;

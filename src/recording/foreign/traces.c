@@ -13,6 +13,7 @@
 
 #define MAX_DEPTH 12
 #define SPARE_DESCRIPTORS 32
+#define CRASHED "Babeltrace crashed or ran out of memory on it"
 #define COPY_AGAIN "copy the trace again from its source, once its tracer has stopped"
 
 static int compare_paths(gconstpointer a, gconstpointer b)
@@ -128,7 +129,7 @@ GPtrArray *kerf_traces_find(const char *root, GError **error)
 
 static const char *explain(const KerfDecoderState *failure)
 {
-	return failure->cause[0] ? failure->cause : "Babeltrace crashed or ran out of memory on it";
+	return failure->cause[0] ? failure->cause : CRASHED;
 }
 
 static char *link_into(const char *dir, const char *path)
@@ -203,10 +204,13 @@ static bool check_trace(const char *dir, const char *suspect, GError **error)
 	if (!scratch)
 		return true;
 	if (cause)
-		is_sound = kerf_fail(error,
-				     "%s is damaged, or is not CTF 1.8" KERF_CAUSE
-				     "%s" KERF_FIX COPY_AGAIN,
-				     metadata, cause);
+		is_sound = kerf_fail(
+			error,
+			"%s is damaged, or is not CTF 1.8" KERF_CAUSE "%s" KERF_FIX COPY_AGAIN "%s",
+			metadata, cause,
+			g_str_equal(cause, CRASHED) ? KERF_OR
+				"give each clock a freq; Babeltrace 2.0 crashes without one"
+						    : "");
 	else
 		is_sound = check_streams(dir, scratch, suspect, error);
 	remove_link(scratch, metadata);
@@ -233,6 +237,22 @@ static bool check_descriptors(const GPtrArray *dirs, GError **error)
 			 count, (uintmax_t)limit.rlim_max);
 }
 
+/* LTTng keeps one for each stream. The streams were tried without theirs. */
+static bool check_index(const KerfDecoderState *failure, GError **error)
+{
+	g_autofree char *dir = g_path_get_dirname(failure->suspect);
+	g_autofree char *name = g_path_get_basename(failure->suspect);
+	g_autofree char *index = g_file_test(failure->suspect, G_FILE_TEST_IS_DIR)
+					 ? g_build_filename(failure->suspect, "index", NULL)
+					 : g_strdup_printf("%s/index/%s.idx", dir, name);
+
+	return !g_file_test(index, G_FILE_TEST_EXISTS) ||
+	       kerf_fail(error,
+			 "%s does not match the trace" KERF_CAUSE "%s" KERF_FIX
+			 "remove it; the trace reads without",
+			 index, explain(failure));
+}
+
 void kerf_traces_blame(const GPtrArray *dirs, const KerfDecoderState *failure, GError **error)
 {
 	guint first = 0;
@@ -249,10 +269,9 @@ void kerf_traces_blame(const GPtrArray *dirs, const KerfDecoderState *failure, G
 		if (!check_trace(dirs->pdata[(first + i) % dirs->len], failure->suspect, error))
 			return;
 	}
-	if (check_descriptors(dirs, error))
+	if (check_descriptors(dirs, error) && check_index(failure, error))
 		(void)kerf_fail(error,
-				"%s is damaged" KERF_CAUSE
-				"%s, though each file reads by itself" KERF_FIX COPY_AGAIN KERF_OR
-				"remove the trace's index folder, if it has one",
-				failure->suspect, explain(failure));
+				"the files of %s do not fit together" KERF_CAUSE
+				"%s" KERF_FIX COPY_AGAIN,
+				(const char *)dirs->pdata[first % dirs->len], explain(failure));
 }
