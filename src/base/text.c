@@ -14,8 +14,12 @@ gboolean kerf_text_is_control(gunichar c)
 
 char *kerf_text_sanitize(const char *text)
 {
-	GString *safe = g_string_sized_new(strlen(text));
+	size_t plain = kerf_text_span_ascii(text);
+	GString *safe;
 
+	if (!text[plain])
+		return g_memdup2(text, plain + 1);
+	safe = g_string_sized_new(strlen(text));
 	while (*text) {
 		gunichar c = g_utf8_get_char_validated(text, -1);
 
@@ -50,9 +54,9 @@ static size_t first_char_width(const char *text)
 
 size_t kerf_text_width(const char *text)
 {
-	size_t width = 0;
+	size_t width = kerf_text_span_ascii(text);
 
-	for (; *text; text = g_utf8_next_char(text))
+	for (text += width; *text; text = g_utf8_next_char(text))
 		width += first_char_width(text);
 	return width;
 }

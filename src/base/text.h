@@ -3,6 +3,16 @@
 
 #include <glib.h>
 
+/* The length of the run of printable ASCII at @text, which most text is from end to end. */
+static inline size_t kerf_text_span_ascii(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 /* Whether @c is a control character, or a mark that reorders or breaks a line. */
 gboolean kerf_text_is_control(gunichar c);
 

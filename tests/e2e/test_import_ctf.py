@@ -232,6 +232,21 @@ def test_recordings_with_different_ids_merge(kerf, workdir, build, record):
     assert "check --time-unit and --clock-offset" in kerf("import", "a", "in").stdout
 
 
+def test_probes_and_transactions_are_kept(kerf, workdir, build):
+    kerf("record", "-q", "--probes", "--txn=scoped", "--",
+         build("probes/kinds.c", "-O2", "-g", f"-I{harness.ROOT / 'include'}"))
+    make_ticks(workdir / "in")
+    before = kerf.json("report")["tables"]
+    after = import_checked(kerf, "run.kerf", "in")["tables"]
+
+    assert after["probes"] == before["probes"] != []
+    assert len(before["transactions"]) > 1
+    for name, row in harness.rows_by_name({"tables": after}, "transactions").items():
+        old = harness.rows_by_name({"tables": before}, "transactions")[name]
+        assert (row["count"], row["mean_ns"]) == (old["count"], pytest.approx(old["mean_ns"], abs=3))
+    assert len(after["transactions"]) == len(before["transactions"])
+
+
 def test_recordings_at_different_rates_do_not_merge(kerf, record):
     record("a", "--sample=100")
     record("b", "--sample=200")

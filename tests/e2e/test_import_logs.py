@@ -181,8 +181,8 @@ BAD = {
     "1,024 bytes in a field's name": "time,name," + "e" * 1025,
     "1,000 fields": rows("time,name", ",c{}".format, 1001),
     "20,000 kinds of event": rows("time,name\n", "1,e{}\n".format, 20001),
-    "200,000 fields in all": rows(rows("time,name", ",c{}".format, 500) + "\n",
-                                  lambda n: f"1,e{n}{',1' * 500}\n", 401),
+    "100,000 fields in all": rows(rows("time,name", ",c{}".format, 500) + "\n",
+                                  lambda n: f"1,e{n}{',1' * 500}\n", 201),
     "100,000 streams": rows("time,name,stream\n", "1,e,{}\n".format, 100001),
 }
 

@@ -7,9 +7,9 @@
 #define MAX_ROWS 50000000
 #define MAX_NAME_BYTES 1024
 #define MAX_STREAMS 100000
-/* Babeltrace takes about a second to open a trace with this many classes, or this many fields. */
+/* Babeltrace takes seconds, and 6 KB for each field, to open a trace of this many. */
 #define MAX_SHAPES 20000
-#define MAX_SHAPE_FIELDS 200000
+#define MAX_SHAPE_FIELDS 100000
 #define ROWS_PER_UPDATE 4096
 
 static Dictionary dictionary_new(void)
