@@ -23,7 +23,8 @@ def recording(build, tmp_path_factory):
 
 def test_a_recording_lists_what_babeltrace_does(kerf, recording):
     rows = list_events(kerf, recording)
-    printed = [re.match(r"\[(\d+)\.(\d+)\] (\w+):", line) for line in print_events(recording / "ctf")]
+    printed = [re.match(r"\[(\d+)\.(\d+)\] (\w+):", line)
+               for line in print_events(recording / "ctf")]
 
     assert [row["time_ns"] for row in rows] == sorted(row["time_ns"] for row in rows)
     assert collections.Counter(row["name"] for row in rows) == collections.Counter(

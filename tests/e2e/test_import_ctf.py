@@ -243,7 +243,8 @@ def test_probes_and_transactions_are_kept(kerf, workdir, build):
     assert len(before["transactions"]) > 1
     for name, row in harness.rows_by_name({"tables": after}, "transactions").items():
         old = harness.rows_by_name({"tables": before}, "transactions")[name]
-        assert (row["count"], row["mean_ns"]) == (old["count"], pytest.approx(old["mean_ns"], abs=3))
+        assert row["count"] == old["count"]
+        assert row["mean_ns"] == pytest.approx(old["mean_ns"], abs=3)
     assert len(after["transactions"]) == len(before["transactions"])
 
 

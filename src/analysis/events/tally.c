@@ -175,10 +175,8 @@ static void take_step(Pass *pass, KerfStep step, KerfCallee *callee, Thread *thr
 							    .line = callee->line });
 		kerf_traced_prepare_function(tally->traced, callee->number);
 	}
-	if (step == KERF_STEP_ENTER)
-		kerf_timeline_enter(pass->timeline, thread, callee->number, ns);
-	else
-		kerf_timeline_exit(pass->timeline, thread, callee ? callee->number : 0, ns);
+	(step == KERF_STEP_ENTER ? kerf_timeline_enter : kerf_timeline_exit)(
+		pass->timeline, thread, callee ? callee->number : 0, ns);
 	tally->has_calls = true;
 	pass->has_calls_without_thread |= !thread->has_tid;
 }

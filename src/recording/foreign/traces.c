@@ -263,7 +263,7 @@ void kerf_traces_blame(const GPtrArray *dirs, const KerfDecoderState *failure, G
 				       "install libbabeltrace2-0 again");
 		return;
 	}
-	while (first < dirs->len && !strstr(failure->suspect, dirs->pdata[first]))
+	while (first + 1 < dirs->len && !strstr(failure->suspect, dirs->pdata[first]))
 		first++;
 	for (guint i = 0; i < dirs->len; i++) {
 		if (!check_trace(dirs->pdata[(first + i) % dirs->len], failure->suspect, error))
@@ -273,5 +273,5 @@ void kerf_traces_blame(const GPtrArray *dirs, const KerfDecoderState *failure, G
 		(void)kerf_fail(error,
 				"the files of %s do not fit together" KERF_CAUSE
 				"%s" KERF_FIX COPY_AGAIN,
-				(const char *)dirs->pdata[first % dirs->len], explain(failure));
+				(const char *)dirs->pdata[first], explain(failure));
 }

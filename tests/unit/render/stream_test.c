@@ -25,7 +25,8 @@ static bool add_tick(KerfTable *table, void *data, GError **error)
 
 	if (ticks->made == ticks->count)
 		return !ticks->fails || kerf_fail(error, "the clock broke");
-	kerf_table_add(table, kerf_string(name), kerf_int(ticks->made++ - 1));
+	kerf_table_add(table, kerf_string(name), kerf_int(ticks->made - 1));
+	ticks->made++;
 	ticks->most_held = MAX(ticks->most_held, kerf_table_count_rows(table));
 	return true;
 }
