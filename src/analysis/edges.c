@@ -2,7 +2,8 @@
 
 #define EDGE_COLUMNS(other)                                                                        \
 	{ "name", .type = KERF_STRING, .key = true, .heading = "function" },                       \
-		{ "module", .type = KERF_STRING, .key = true, .show = KERF_SHOW_NEVER },           \
+		{ "module", .type = KERF_STRING, .key = true, .show = KERF_SHOW_NEVER,             \
+		  .role = KERF_AS_MODULE },                                                        \
 		{ other, .type = KERF_STRING, .key = true },                                       \
 		{ other "_module", .type = KERF_STRING, .key = true,                               \
 		  .show = KERF_SHOW_WHERE_MODULE },                                                \
@@ -14,15 +15,16 @@
 		  .show = KERF_SHOW_IF_ANY },                                                      \
 		{ "calls", .type = KERF_INTEGER, .show = KERF_SHOW_IF_ANY, .additive = true },     \
 	{                                                                                          \
-		"total_ns", .type = KERF_INTEGER, .unit = "ns", .show = KERF_SHOW_IF_ANY           \
+		"total_ns", .type = KERF_INTEGER, .unit = "ns", .show = KERF_SHOW_IF_ANY,          \
+			    .role = KERF_AS_MAIN                                                   \
 	}
 
 static const KerfColumn caller_columns[] = { EDGE_COLUMNS("caller") };
 static const KerfColumn callee_columns[] = { EDGE_COLUMNS("callee") };
 static const KerfSchema caller_schema = { "callers", KERF_COLUMNS(caller_columns),
-					  .title = "Callers" };
+					  .title = "Callers", .compare = KERF_COMPARE_ON_REQUEST };
 static const KerfSchema callee_schema = { "callees", KERF_COLUMNS(callee_columns),
-					  .title = "Callees" };
+					  .title = "Callees", .compare = KERF_COMPARE_ON_REQUEST };
 
 static void add_row(KerfTable *table, const KerfCatalogEntry *function,
 		    const KerfCatalogEntry *other, const KerfEdge *edge, uint64_t sampled_ns)

@@ -251,8 +251,7 @@ static void append_time(GString *line, const char *option, uint64_t ns)
 				       is_round ? ns / KERF_NS_PER_MS : ns, is_round ? "ms" : "ns");
 }
 
-/* The command that gives this report, less its focus. */
-static char *repeat_report(const char *const *dirs, const KerfReportOptions *options)
+char *kerf_report_format_command(const char *const *dirs, const KerfReportOptions *options)
 {
 	GString *line = g_string_new("kerf report");
 
@@ -300,7 +299,7 @@ static void set_next(const KerfOverview *overview, const char *report, const cha
 void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 			  const KerfReportOptions *options, KerfProfile *profile)
 {
-	g_autofree char *report = repeat_report(dirs, options);
+	g_autofree char *report = kerf_report_format_command(dirs, options);
 	bool has_tables = profile->tables->len != 0;
 
 	set_summary(overview, profile, has_tables);

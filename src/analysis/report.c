@@ -47,7 +47,8 @@ static const KerfColumn thread_columns[] = {
 	{ "events", .type = KERF_INTEGER, .additive = true },
 };
 static const KerfSchema thread_schema = { "threads", KERF_COLUMNS(thread_columns),
-					  .title = "Threads", .on_request = true };
+					  .title = "Threads", .on_request = true,
+					  .compare = KERF_COMPARE_NEVER };
 
 static Thread *add_thread(Pass *pass, const KerfStoredThread *stored)
 {

@@ -33,3 +33,6 @@ KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *
 
 /* Says what was recorded without reading the events, so it has no tables. */
 KerfProfile *kerf_report_make_brief(const char *dir, GError **error);
+
+/* The command that gives the report on @dirs, less its focus. */
+char *kerf_report_format_command(const char *const *dirs, const KerfReportOptions *options);

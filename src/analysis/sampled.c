@@ -28,16 +28,17 @@ static const KerfColumn function_columns[] = {
 	  .show = KERF_SHOW_BARE },
 	{ "total_pct", SHARE },
 	{ "self_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER,
-	  .show = KERF_SHOW_NEVER },
+	  .show = KERF_SHOW_NEVER, .role = KERF_AS_MAIN },
 	{ "total_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER,
-	  .show = KERF_SHOW_NEVER },
+	  .show = KERF_SHOW_NEVER, .role = KERF_AS_MAIN },
 	{ "inlined", .type = KERF_BOOLEAN, .show = KERF_SHOW_NEVER },
 };
 static const KerfColumn line_columns[] = {
 	{ "file", .type = KERF_STRING, .key = true, .show = KERF_SHOW_WHERE_FILE },
-	{ "line", .type = KERF_INTEGER, .key = true, .show = KERF_SHOW_WHERE_LINE },
+	{ "line", .type = KERF_INTEGER, .key = true, .show = KERF_SHOW_WHERE_LINE,
+	  .role = KERF_AS_EXACT },
 	{ "function", .type = KERF_STRING, .key = true },
-	{ "samples", .type = KERF_INTEGER, .additive = true },
+	{ "samples", .type = KERF_INTEGER, .additive = true, .role = KERF_AS_MAIN },
 	{ "self_pct", SHARE, .additive = true },
 };
 static const KerfColumn stack_columns[] = {
@@ -47,10 +48,12 @@ static const KerfColumn stack_columns[] = {
 static const KerfSchema function_schema = { "functions", KERF_COLUMNS(function_columns),
 					    .title = "Sampled functions" };
 static const KerfSchema line_schema = { "lines", KERF_COLUMNS(line_columns),
-					.title = "Source lines", .on_request = true };
-static const KerfSchema stack_schema = { "stacks", KERF_COLUMNS(stack_columns),
-					 .view = KERF_VIEW_FLAME, .title = "Stacks",
-					 .on_request = true };
+					.title = "Source lines", .on_request = true,
+					.compare = KERF_COMPARE_ON_REQUEST };
+static const KerfSchema stack_schema = {
+	"stacks",          KERF_COLUMNS(stack_columns), .view = KERF_VIEW_FLAME,
+	.title = "Stacks", .on_request = true,          .compare = KERF_COMPARE_ON_REQUEST,
+};
 
 static guint hash_line(gconstpointer key)
 {

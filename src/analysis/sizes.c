@@ -17,11 +17,12 @@ struct KerfSizes {
 static const KerfColumn columns[] = {
 	{ "name", .type = KERF_STRING, .key = true, .heading = "function" },
 	{ "size", .type = KERF_INTEGER, .key = true },
-	{ "calls", .type = KERF_INTEGER, .additive = true },
+	{ "calls", .type = KERF_INTEGER, .additive = true, .role = KERF_AS_WEIGHT },
 	{ "mean_ns", .type = KERF_NUMBER, .unit = "ns", .better = KERF_LOWER },
 };
 const KerfSchema kerf_sizes_schema = { "sizes", KERF_COLUMNS(columns), .view = KERF_VIEW_CURVE,
-				       .title = "Calls by argument" };
+				       .title = "Calls by argument",
+				       .compare = KERF_COMPARE_ON_REQUEST };
 
 KerfSizes *kerf_sizes_new(void)
 {

@@ -28,7 +28,7 @@ static const KerfColumn columns[] = {
 	{ "calls", .type = KERF_INTEGER, .additive = true },
 	{ "unfinished", .type = KERF_INTEGER, .show = KERF_SHOW_IF_ANY, .additive = true },
 	{ "total_ns", TIME },
-	{ "self_ns", TIME, .additive = true },
+	{ "self_ns", TIME, .additive = true, .role = KERF_AS_MAIN },
 	{ "mean_ns", .type = KERF_NUMBER, .unit = "ns", .better = KERF_LOWER },
 	{ "p50_ns", TIME },
 	{ "p99_ns", TIME },

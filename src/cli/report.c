@@ -6,10 +6,10 @@
 #include "cli/latency.h"
 #include "cli/reading.h"
 #include "cli/result.h"
+#include "cli/selection.h"
 #include "exchange/load.h"
 
 static KerfReportOptions chosen;
-static bool has_until;
 
 static const KerfOption options[] = {
 	{ "events", NULL, "List every event in time order, instead of summing them",
@@ -18,13 +18,6 @@ static const KerfOption options[] = {
 	  KERF_STRINGS(&chosen.names) },
 	{ "function", "SITE", "Only these functions, with their callers and callees",
 	  KERF_STRING(&chosen.function) },
-	{ "thread", "GLOB", "Only the threads with this name or id", KERF_STRING(&chosen.thread) },
-	{ "since", "T", "Only what began T or more after the program or the trace started",
-	  KERF_DURATION(&chosen.since_ns) },
-	{ "until", "T", "Only what began before T", KERF_DURATION(&chosen.until_ns),
-	  .given = &has_until },
-	{ "salvage", NULL, "Report on the intact part of a damaged recording or trace",
-	  KERF_FLAG(&chosen.salvages) },
 	{ NULL },
 };
 static const KerfOptionGroup group = { "Selection", options };
@@ -32,22 +25,17 @@ static const KerfOptionGroup group = { "Selection", options };
 static bool report(const char *const *paths, GError **error)
 {
 	g_autoptr(KerfProfile) profile = NULL;
-	g_autofree char *for_reading = kerf_reading_repeat_options();
-	g_autofree char *for_latency = kerf_latency_repeat_options();
-	g_autofree char *repeated = g_strconcat(for_reading, for_latency, NULL);
+	g_autofree char *repeated = kerf_selection_repeat_options();
 	KerfInputOptions reading;
 
-	if (has_until && chosen.until_ns <= chosen.since_ns)
-		return kerf_fail(error, "the time range is empty" KERF_FIX
-					"give an --until that is later than --since");
 	if (chosen.names && !chosen.lists_events)
 		return kerf_fail(error, "--name selects events to list" KERF_FIX
 					"add --events" KERF_OR "use --function");
 	if (chosen.function && chosen.lists_events)
 		return kerf_fail(error, "--function selects rows of a summary, not events" KERF_FIX
 					"use --name");
-	if (!kerf_result_check_options(NULL, error) || !kerf_reading_get_options(&reading, error) ||
-	    !kerf_latency_get_options(&chosen.latency, error))
+	if (!kerf_result_check_options(NULL, error) ||
+	    !kerf_selection_get_options(&chosen, &reading, error))
 		return false;
 	if ((chosen.function || chosen.lists_events) &&
 	    kerf_latency_options_are_set(&chosen.latency))
@@ -59,7 +47,6 @@ static bool report(const char *const *paths, GError **error)
 	if (chosen.lists_events)
 		signal(SIGPIPE, SIG_DFL);
 	chosen.repeated = repeated;
-	chosen.debug_dirs = kerf_debug_files_get_directories();
 	chosen.skips_stacks = !kerf_result_may_show("stacks");
 	profile = kerf_load(paths, &reading, &chosen, error);
 	return profile && kerf_result_show(profile, stdout, error);
@@ -87,9 +74,9 @@ const KerfCommand kerf_command_report = {
 		"transactions "
 		"give transactions, tail, latency, routes, segments, slowest and timelines. Text "
 		"shows the main tables, --table picks others, and JSON holds them all.",
-	.groups = KERF_GROUPS(&group, &kerf_latency_options, &kerf_reading_options,
-			      &kerf_result_file_options, &kerf_result_options,
-			      &kerf_debug_file_options),
+	.groups = KERF_GROUPS(&group, &kerf_selection_options, &kerf_latency_options,
+			      &kerf_reading_options, &kerf_result_file_options,
+			      &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf report --table lines", "See the hottest source lines." },
 		{ "kerf report --function parse", "See who calls parse, and what it calls." },

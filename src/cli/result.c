@@ -101,6 +101,11 @@ bool kerf_result_check_options(const KerfProfile *like, GError **error)
 	       (!like || kerf_render_check(like, &render, error));
 }
 
+const char *const *kerf_result_get_tables(void)
+{
+	return chosen.tables;
+}
+
 bool kerf_result_may_show(const char *name)
 {
 	KerfRenderOptions render;

@@ -17,6 +17,9 @@ extern const KerfOptionGroup kerf_result_file_options;
  */
 bool kerf_result_check_options(const KerfProfile *like, GError **error);
 
+/* The names that --table gave, ending with NULL, or NULL. */
+const char *const *kerf_result_get_tables(void);
+
 /* Whether the result will hold the table @name, given that text shows it only on request. */
 bool kerf_result_may_show(const char *name);
 

@@ -47,7 +47,27 @@ typedef enum {
 	KERF_SHOW_SECONDS, /* nanoseconds as seconds, with all nine decimals: a point in time */
 	KERF_SHOW_BARE_IF_KNOWN, /* bare, and only if some row has a value */
 	KERF_SHOW_BAR,           /* also as a bar, after the names */
+	KERF_SHOW_SIGNED,        /* with a plus if it is above zero: a change */
+	KERF_SHOW_ROW_UNIT,      /* in the unit that its row has in the column "unit" */
 } KerfShow;
+
+/* What a column is to a comparison, where its other hints do not say. */
+typedef enum {
+	KERF_AS_HINTED,
+	KERF_AS_MAIN,   /* shown in full; the first ranks the rows. Default: the first with @better
+			 */
+	KERF_AS_WEIGHT, /* how many times the first main column, a mean, counts */
+	KERF_AS_MODULE, /* a key that may differ between builds, as those of "where" may */
+	KERF_AS_EXACT,  /* a key of "where" that may not */
+} KerfColumnRole;
+
+/* When a table is compared row by row. The later ones are the more reluctant. */
+typedef enum {
+	KERF_COMPARE_NORMAL,
+	KERF_COMPARE_IN_FULL, /* and text gives each metric a line: for a few rows that matter */
+	KERF_COMPARE_ON_REQUEST,
+	KERF_COMPARE_NEVER, /* its keys mean nothing in another run */
+} KerfCompare;
 
 typedef struct {
 	const char *name;
@@ -58,6 +78,7 @@ typedef struct {
 	const char *heading; /* in text; default: the name, less a suffix that the unit shows */
 	KerfShow show;
 	bool additive; /* text sums it over the rows that it leaves out */
+	KerfColumnRole role;
 } KerfColumn;
 
 typedef struct {
@@ -67,6 +88,7 @@ typedef struct {
 	KerfView view;
 	const char *title; /* or NULL */
 	bool on_request;   /* text and Markdown show it only when it is asked for by name */
+	KerfCompare compare;
 } KerfSchema;
 
 #define KERF_COLUMNS(array) .columns = (array), .n_columns = sizeof(array) / sizeof((array)[0])

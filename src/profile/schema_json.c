@@ -11,9 +11,11 @@ static const char *const type_names[] = { "string", "integer", "number", "boolea
 static const char *const better_names[] = { "neither", "lower", "higher", NULL };
 static const char *const view_names[] = { "table", "flame", "histogram", "curve", "series", NULL };
 static const char *const show_names[] = {
-	"normal",       "never",   "if-any",        "bare", "where-file", "where-line",
-	"where-module", "seconds", "bare-if-known", "bar",  NULL,
+	"normal",  "never",         "if-any", "bare",   "where-file", "where-line", "where-module",
+	"seconds", "bare-if-known", "bar",    "signed", "row-unit",   NULL,
 };
+static const char *const role_names[] = { "none", "main", "weight", "module", "exact", NULL };
+static const char *const compare_names[] = { "normal", "in-full", "on-request", "never", NULL };
 
 const char *kerf_type_get_name(KerfType type)
 {
@@ -43,6 +45,7 @@ static json_object *column_to_json(const KerfColumn *column)
 	add_string(json, "heading", column->heading);
 	add_string(json, "show", column->show ? show_names[column->show] : NULL);
 	add_flag(json, "additive", column->additive);
+	add_string(json, "role", column->role ? role_names[column->role] : NULL);
 	return json;
 }
 
@@ -61,6 +64,7 @@ json_object *kerf_schema_to_json(const KerfSchema *schema)
 	add_string(json, "view", view_names[schema->view]);
 	add_string(json, "title", schema->title);
 	add_flag(json, "on_request", schema->on_request);
+	add_string(json, "compare", schema->compare ? compare_names[schema->compare] : NULL);
 	json_object_object_add(json, "columns", columns);
 	return json;
 }
@@ -131,6 +135,7 @@ static gboolean read_column(json_object *json, GArray *columns, GError **error)
 		.heading = string_hint(json, "heading"),
 		.show = enum_hint(json, "show", show_names),
 		.additive = flag_hint(json, "additive"),
+		.role = enum_hint(json, "role", role_names),
 	};
 
 	g_array_append_val(columns, column);
@@ -175,5 +180,6 @@ gboolean kerf_schema_from_json(json_object *json, KerfSchema *schema, GArray *co
 	schema->view = enum_hint(json, "view", view_names);
 	schema->title = string_hint(json, "title");
 	schema->on_request = flag_hint(json, "on_request");
+	schema->compare = enum_hint(json, "compare", compare_names);
 	return !key || read_key(key, columns, error);
 }

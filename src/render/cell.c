@@ -3,41 +3,15 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "profile/label.h"
 
 #define BAR_WIDTH 32
 
-typedef struct {
-	const char *unit;
-	const char *suffix; /* of a column's name; needless once the cells show the unit */
-	KerfFormatted (*format)(double);
-} ShownUnit;
-
-static const ShownUnit shown_units[] = {
-	{ "ns", "_ns", kerf_format_duration },
-	{ "bytes", "_bytes", kerf_format_bytes },
-	{ "%", "_pct", kerf_format_percent },
-};
-
-static const ShownUnit *find_unit(const KerfColumn *column)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(shown_units); i++) {
-		if (g_strcmp0(column->unit, shown_units[i].unit) == 0)
-			return &shown_units[i];
-	}
-	return NULL;
-}
-
 char *kerf_cell_heading(const KerfColumn *column)
 {
-	if (column->heading)
-		return kerf_text_sanitize(column->heading);
+	g_autofree char *label = kerf_label_column(column);
 
-	const ShownUnit *unit = find_unit(column);
-	char *heading = kerf_text_sanitize(column->name);
-
-	if (unit && column->show != KERF_SHOW_BARE && g_str_has_suffix(heading, unit->suffix))
-		heading[strlen(heading) - strlen(unit->suffix)] = '\0';
-	return g_strdelimit(heading, "_", ' ');
+	return kerf_text_sanitize(label);
 }
 
 static char *bare_number(const KerfColumn *column, KerfValue value)
@@ -66,8 +40,6 @@ static char *exact_seconds(KerfValue value)
 
 char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 {
-	const ShownUnit *unit = find_unit(column);
-
 	if (value.kind == KERF_VALUE_NULL)
 		return g_strdup(column->type == KERF_STRING ? "" : "-");
 	if (value.kind == KERF_VALUE_STRING)
@@ -78,13 +50,9 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 		return bare_number(column, value);
 	if (column->show == KERF_SHOW_SECONDS && value.kind != KERF_VALUE_REAL)
 		return exact_seconds(value);
-	if (unit)
-		return g_strdup(unit->format(kerf_value_to_double(value)).text);
-	if (value.kind == KERF_VALUE_REAL)
-		return g_strdup(kerf_format_number(value.real).text);
-	if (value.kind == KERF_VALUE_NEGATIVE)
-		return g_strconcat("-", kerf_format_count(-value.uint).text, NULL);
-	return g_strdup(kerf_format_count(value.uint).text);
+	if (column->show == KERF_SHOW_SIGNED)
+		return kerf_label_change(column->unit, value);
+	return kerf_label_number(column->unit, value);
 }
 
 static GString *shortest_path(const char *path, const char *cwd)

@@ -81,6 +81,7 @@ KerfSheet *kerf_sheet_new(KerfTable *table, size_t max_rows)
 	take_rows(sheet);
 	sheet->sources = g_array_new(FALSE, FALSE, sizeof(int));
 	sheet->file = sheet->line = sheet->module = sheet->bar = -1;
+	sheet->unit = kerf_table_find_column(table, "unit");
 	sheet->cwd = g_get_current_dir();
 	for (size_t i = 0; i < kerf_table_get_schema(table)->n_columns; i++)
 		place_column(sheet, (int)i);
@@ -119,16 +120,25 @@ GStrv kerf_sheet_headings(const KerfSheet *sheet)
 	return cells;
 }
 
+static char *format_cell(const KerfSheet *sheet, size_t row, int source)
+{
+	KerfColumn column = *get_column(sheet, source);
+
+	if (column.show == KERF_SHOW_ROW_UNIT) {
+		KerfValue unit = get_value(sheet, row, sheet->unit);
+
+		column.unit = unit.kind == KERF_VALUE_STRING ? unit.string : NULL;
+	}
+	return kerf_cell_text(&column, get_value(sheet, row, source));
+}
+
 GStrv kerf_sheet_row(const KerfSheet *sheet, size_t row)
 {
 	GStrv cells = g_new0(char *, sheet->n_columns + 1);
 	size_t i;
 
-	for (i = 0; i < sheet->sources->len; i++) {
-		int source = get_source(sheet, i);
-
-		cells[i] = kerf_cell_text(get_column(sheet, source), get_value(sheet, row, source));
-	}
+	for (i = 0; i < sheet->sources->len; i++)
+		cells[i] = format_cell(sheet, row, get_source(sheet, i));
 	if (sheet->bar >= 0)
 		cells[i] = kerf_cell_bar(kerf_value_to_double(get_value(sheet, row, sheet->bar)) /
 					 sheet->longest_bar);

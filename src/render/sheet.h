@@ -18,6 +18,7 @@ typedef struct {
 	GArray *sources;        /* of int: the table's column behind each one before "where" */
 	int file, line, module; /* the table's columns behind "where", or -1 */
 	int bar;                /* the same for a bar, which takes the place of "where" */
+	int unit;               /* and for the unit of each row */
 	double longest_bar;
 	char *cwd;
 } KerfSheet;

@@ -162,11 +162,13 @@ static void add_timeline(KerfTable *table, const KerfLabels *labels, const KerfT
 void kerf_slowest_report(const KerfSlowest *slowest, bool is_shown, KerfProfile *profile)
 {
 	KerfTable *table = kerf_profile_add_table(
-		profile, &(KerfSchema){ "slowest", KERF_COLUMNS(slowest_columns),
-					.title = "The slowest", .on_request = !is_shown });
+		profile,
+		&(KerfSchema){ "slowest", KERF_COLUMNS(slowest_columns), .title = "The slowest",
+			       .on_request = !is_shown, .compare = KERF_COMPARE_NEVER });
 	KerfTable *timelines = kerf_profile_add_table(
 		profile, &(KerfSchema){ "timelines", KERF_COLUMNS(timeline_columns),
-					.title = "Their timelines", .on_request = !is_shown });
+					.title = "Their timelines", .on_request = !is_shown,
+					.compare = KERF_COMPARE_NEVER });
 
 	for (guint name = 0; name < slowest->lists->len; name++) {
 		const GPtrArray *list = slowest->lists->pdata[name];

@@ -11,12 +11,13 @@
 static const KerfColumn transaction_columns[] = {
 	{ "name", .type = KERF_STRING, .key = true, .heading = "transaction" },
 	{ "category", .type = KERF_INTEGER, .key = true, .show = KERF_SHOW_BARE_IF_KNOWN },
-	{ "count", .type = KERF_INTEGER, .additive = true },
+	{ "count", .type = KERF_INTEGER, .additive = true, .role = KERF_AS_WEIGHT },
 	{ "incomplete", .type = KERF_INTEGER, .show = KERF_SHOW_IF_ANY, .additive = true },
 	KERF_PERCENTILE_COLUMNS,
 };
 static const KerfSchema transaction_schema = { "transactions", KERF_COLUMNS(transaction_columns),
-					       .title = "Transactions" };
+					       .title = "Transactions",
+					       .compare = KERF_COMPARE_IN_FULL };
 
 static const KerfColumn bin_columns[] = {
 	KERF_TXN_COLUMN,
@@ -25,7 +26,8 @@ static const KerfColumn bin_columns[] = {
 	{ "count", .type = KERF_INTEGER, .show = KERF_SHOW_BAR, .additive = true },
 };
 static const KerfSchema bin_schema = { "latency", KERF_COLUMNS(bin_columns),
-				       .view = KERF_VIEW_HISTOGRAM, .title = "Latency" };
+				       .view = KERF_VIEW_HISTOGRAM, .title = "Latency",
+				       .compare = KERF_COMPARE_NEVER };
 
 static const KerfColumn tail_columns[] = {
 	KERF_TXN_COLUMN,
@@ -40,7 +42,7 @@ static const KerfColumn tail_columns[] = {
 static const KerfColumn route_columns[] = {
 	KERF_TXN_COLUMN,
 	{ "route", .type = KERF_STRING, .key = true },
-	{ "count", .type = KERF_INTEGER, .additive = true },
+	{ "count", .type = KERF_INTEGER, .additive = true, .role = KERF_AS_WEIGHT },
 	KERF_PERCENTILE_COLUMNS,
 };
 static const KerfSchema route_schema = { "routes", KERF_COLUMNS(route_columns), .title = "Routes",
@@ -51,7 +53,7 @@ static const KerfColumn segment_columns[] = {
 	{ "from", .type = KERF_STRING, .key = true },
 	{ "to", .type = KERF_STRING, .key = true },
 	{ "route", .type = KERF_STRING, .key = true },
-	{ "count", .type = KERF_INTEGER },
+	{ "count", .type = KERF_INTEGER, .role = KERF_AS_WEIGHT },
 	KERF_PERCENTILE_COLUMNS,
 };
 static const KerfSchema segment_schema = { "segments", KERF_COLUMNS(segment_columns),
