@@ -1,0 +1,7 @@
+/* What a comparison says besides its tables: the headline, the notes and the next step. */
+#pragma once
+
+#include "analysis/diff/join.h"
+
+/* @joins, of KerfJoin, is not empty, and in the order of the new input's tables. */
+void kerf_diff_conclude(KerfProfile *profile, const GPtrArray *joins, const KerfDiffInput *inputs);

@@ -1,0 +1,232 @@
+/* Chooses the tables to compare, and says why where there are none. */
+#include "analysis/diff/diff.h"
+
+#include "analysis/diff/comparisons.h"
+#include "analysis/diff/conclusion.h"
+#include "analysis/diff/view.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* Of the rows that "comparisons" would have if none matched. Each takes 162 bytes. */
+#define MAX_COMPARISONS 20000000
+
+typedef struct {
+	const KerfDiffInput *inputs;
+	size_t n_baselines;
+	KerfProfile *profile;
+	GPtrArray *joins;
+	bool is_named; /* the user chose the tables */
+} Diff;
+
+static KerfCompare get_hint(const KerfTable *table)
+{
+	const KerfSchema *schema = kerf_table_get_schema(table);
+
+	return g_str_equal(schema->name, kerf_comparisons_schema.name) ? KERF_COMPARE_NEVER
+								       : schema->compare;
+}
+
+/* A report has a table for each source, so an empty one means that nothing was measured. */
+static const KerfTable *get_filled(const KerfDiffInput *input, const char *name)
+{
+	const KerfTable *table = kerf_profile_get_table(input->profile, name);
+
+	return table && kerf_table_count_rows(table) ? table : NULL;
+}
+
+static KerfCompare get_strictest_hint(const Diff *diff, const char *name)
+{
+	KerfCompare strictest = KERF_COMPARE_NORMAL;
+
+	for (size_t i = 0; i <= diff->n_baselines; i++) {
+		const KerfTable *table = kerf_profile_get_table(diff->inputs[i].profile, name);
+
+		if (table && get_hint(table) > strictest)
+			strictest = get_hint(table);
+	}
+	return strictest;
+}
+
+/* The names of the tables that have rows, and no hint above @most. Sanitized. */
+static char *list_tables(const KerfDiffInput *input, KerfCompare most)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (guint i = 0; i < input->profile->tables->len; i++) {
+		const KerfTable *table = input->profile->tables->pdata[i];
+
+		if (kerf_table_count_rows(table) && get_hint(table) <= most)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+					       kerf_table_get_schema(table)->name);
+	}
+	return kerf_text_sanitize(names->len ? names->str : "nothing to compare");
+}
+
+static void note_omissions(const Diff *diff, const KerfJoin *join, const KerfTable *const *tables)
+{
+	const char *name = join->schema->name;
+
+	for (size_t i = 0; i < diff->n_baselines; i++) {
+		if (!tables[i])
+			kerf_profile_add_note(diff->profile, "%s has no %s to compare",
+					      diff->inputs[i].path, name);
+		else if (!join->tables[i])
+			kerf_profile_add_note(diff->profile,
+					      "%s of %s is left out: it needs the same key as the "
+					      "new one, and a metric in the same unit",
+					      name, diff->inputs[i].path);
+	}
+}
+
+static void add_join(const Diff *diff, const char *name)
+{
+	g_autofree const KerfTable **tables = g_new0(const KerfTable *, diff->n_baselines + 1);
+	g_autoptr(KerfJoin) join = NULL;
+
+	for (size_t i = 0; i <= diff->n_baselines; i++)
+		tables[i] = get_filled(&diff->inputs[i], name);
+	join = kerf_join_new(tables, diff->n_baselines);
+	note_omissions(diff, join, tables);
+	if (join->lead >= 0)
+		g_ptr_array_add(diff->joins, g_steal_pointer(&join));
+}
+
+static bool is_joined(const Diff *diff, const char *name)
+{
+	for (guint i = 0; i < diff->joins->len; i++)
+		if (g_str_equal(((const KerfJoin *)diff->joins->pdata[i])->schema->name, name))
+			return true;
+	return false;
+}
+
+static bool join_named(const Diff *diff, const char *name, GError **error)
+{
+	const KerfDiffInput *new = &diff->inputs[diff->n_baselines];
+	g_autofree char *choice = list_tables(new, KERF_COMPARE_ON_REQUEST);
+
+	if (!get_filled(new, name))
+		return kerf_fail(error,
+				 "cannot compare the table \"%s\"" KERF_CAUSE
+				 "%s has no rows in such a table; it has %s" KERF_FIX
+				 "name one of those, or leave out --table",
+				 name, new->path, choice);
+	if (get_strictest_hint(diff, name) == KERF_COMPARE_NEVER)
+		return kerf_fail(error,
+				 "cannot compare the table \"%s\"" KERF_CAUSE
+				 "its rows have no counterparts in another run" KERF_FIX
+				 "see each side with kerf report --table %s",
+				 name, name);
+	add_join(diff, name);
+	return is_joined(diff, name) ||
+	       kerf_fail(error,
+			 "cannot compare the table \"%s\"" KERF_CAUSE
+			 "no baseline has rows in it with the same key and units" KERF_FIX
+			 "record all inputs with the same options",
+			 name);
+}
+
+static void join_all(const Diff *diff)
+{
+	const KerfDiffInput *new = &diff->inputs[diff->n_baselines];
+
+	/* The new input comes first, as its order is that of the result. */
+	for (size_t input = diff->n_baselines + 1; input--;) {
+		const GPtrArray *tables = diff->inputs[input].profile->tables;
+
+		for (guint i = 0; i < tables->len; i++) {
+			const char *name = kerf_table_get_schema(tables->pdata[i])->name;
+
+			if (!kerf_table_count_rows(tables->pdata[i]) ||
+			    get_strictest_hint(diff, name) >= KERF_COMPARE_ON_REQUEST)
+				continue;
+			if (input == diff->n_baselines)
+				add_join(diff, name);
+			else if (!get_filled(new, name))
+				kerf_profile_add_note(diff->profile, "%s has no %s to compare",
+						      new->path, name);
+		}
+	}
+}
+
+static bool check_baseline(const Diff *diff, size_t baseline, GError **error)
+{
+	const KerfDiffInput *old = &diff->inputs[baseline], *new = &diff->inputs[diff->n_baselines];
+	g_autofree char *had = list_tables(old, KERF_COMPARE_IN_FULL);
+	g_autofree char *has = list_tables(new, KERF_COMPARE_IN_FULL);
+
+	for (guint i = 0; i < diff->joins->len; i++) {
+		const KerfJoin *join = diff->joins->pdata[i];
+
+		if (join->tables[baseline])
+			return true;
+	}
+	return kerf_fail(error,
+			 "%s and %s have no table in common, with the same key and units" KERF_CAUSE
+			 "the first has %s; the second has %s" KERF_FIX
+			 "record both with the same options, and select a part that both have",
+			 old->path, new->path, had, has);
+}
+
+static bool check_size(const Diff *diff, GError **error)
+{
+	uint64_t count = 0;
+
+	for (guint i = 0; i < diff->joins->len; i++) {
+		const KerfJoin *join = diff->joins->pdata[i];
+
+		for (size_t input = 0; input <= diff->n_baselines; input++)
+			if (join->tables[input])
+				count += kerf_table_count_rows(join->tables[input]) *
+					 join->metrics->len * diff->n_baselines;
+	}
+	return count <= MAX_COMPARISONS ||
+	       kerf_fail(error,
+			 "too much to compare" KERF_CAUSE
+			 "rows, metrics and baselines multiply to %s, and the limit is %s" KERF_FIX
+			 "give fewer baselines, or choose with --table",
+			 kerf_format_count(count).text, kerf_format_count(MAX_COMPARISONS).text);
+}
+
+static bool choose_tables(Diff *diff, const char *const *names, GError **error)
+{
+	for (; names && *names; names++) {
+		if (g_str_equal(*names, kerf_comparisons_schema.name) || is_joined(diff, *names))
+			continue;
+		if (!join_named(diff, *names, error))
+			return false;
+		diff->is_named = true;
+	}
+	if (!diff->is_named)
+		join_all(diff);
+	for (size_t i = 0; i < diff->n_baselines; i++)
+		if (!check_baseline(diff, i, error))
+			return false;
+	return check_size(diff, error);
+}
+
+KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,
+			    GError **error)
+{
+	g_autoptr(KerfProfile) profile = kerf_profile_new("diff");
+	g_autoptr(GPtrArray) joins = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_join_free);
+	KerfTable *comparisons = kerf_profile_add_table(profile, &kerf_comparisons_schema);
+	Diff diff = { inputs, count - 1, profile, joins, false };
+
+	g_assert(count >= 2 && count - 1 <= KERF_DIFF_MAX_BASELINES);
+	if (!choose_tables(&diff, tables, error))
+		return NULL;
+	for (guint i = 0; i < joins->len; i++) {
+		KerfJoin *join = joins->pdata[i];
+		bool is_dull;
+
+		kerf_join_match(join);
+		kerf_comparisons_add(comparisons, join, inputs);
+		/* Counts that are all as they were, after a table that has the answer. */
+		is_dull = i && !join->schema->columns[join->lead].better &&
+			  !(kerf_join_get_item(join, 0)->impact > 0);
+		kerf_table_set_on_request(kerf_diff_add_view(profile, join), is_dull);
+	}
+	kerf_diff_conclude(profile, joins, inputs);
+	return g_steal_pointer(&profile);
+}

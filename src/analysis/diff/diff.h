@@ -1,0 +1,22 @@
+/* Sets profiles side by side. It knows schemas, and no feature. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Each takes two more columns for a metric, and a saved table has a limit on those. */
+#define KERF_DIFF_MAX_BASELINES 50
+
+typedef struct {
+	const char *path; /* names it in the result */
+	const KerfProfile *profile;
+	const char *report; /* the command that shows it */
+	bool has_focus;     /* that command takes --function */
+} KerfDiffInput;
+
+/*
+ * Compares the last of @count inputs with each of the others. The result has the table
+ * "comparisons", and then one for people under the name of each table that was compared.
+ * @tables ends with NULL, or is NULL; if it names any but "comparisons", only those are compared.
+ */
+KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,
+			    GError **error);

@@ -1,0 +1,103 @@
+#include "analysis/diff/diff.h"
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/debug_files.h"
+#include "cli/latency.h"
+#include "cli/reading.h"
+#include "cli/result.h"
+#include "cli/selection.h"
+#include "exchange/load.h"
+
+static bool check_operands(const KerfArguments *arguments, GError **error)
+{
+	if (arguments->operand_count < 2)
+		return kerf_fail(error,
+				 "there is nothing to compare" KERF_CAUSE
+				 "diff needs a baseline and a new result" KERF_FIX
+				 "kerf diff OLD NEW" KERF_OR "kerf diff " KERF_DEFAULT_RECORDING
+				 ".old " KERF_DEFAULT_RECORDING "   (the last two recordings)");
+	return arguments->operand_count - 1 <= KERF_DIFF_MAX_BASELINES ||
+	       kerf_fail(error, "too many baselines" KERF_FIX "give %d at most",
+			 KERF_DIFF_MAX_BASELINES);
+}
+
+static KerfProfile *compare(const KerfArguments *arguments, const KerfInputOptions *reading,
+			    const KerfReportOptions *options, GError **error)
+{
+	g_autoptr(GPtrArray) profiles =
+		g_ptr_array_new_with_free_func((GDestroyNotify)kerf_profile_free);
+	g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(g_free);
+	g_autofree KerfDiffInput *inputs = g_new0(KerfDiffInput, arguments->operand_count);
+
+	for (unsigned i = 0; i < arguments->operand_count; i++) {
+		const char *paths[] = { arguments->operands[i], NULL };
+		KerfProfile *profile = kerf_load(paths, reading, options, error);
+
+		if (!profile) {
+			if (!strstr((*error)->message, *paths))
+				g_prefix_error(error, "%s: ", *paths);
+			return NULL;
+		}
+		g_ptr_array_add(profiles, profile);
+		g_ptr_array_add(commands, kerf_report_format_command(paths, options));
+		inputs[i] = (KerfDiffInput){
+			.path = *paths,
+			.profile = profile,
+			.report = commands->pdata[i],
+			.has_focus = g_file_test(*paths, G_FILE_TEST_IS_DIR) &&
+				     !kerf_latency_options_are_set(&options->latency),
+		};
+	}
+	return kerf_diff_make(inputs, arguments->operand_count, kerf_result_get_tables(), error);
+}
+
+static bool diff(const KerfArguments *arguments, GError **error)
+{
+	g_autofree char *repeated = kerf_selection_repeat_options();
+	KerfReportOptions options = {
+		.repeated = repeated,
+		.skips_stacks = !kerf_result_get_tables() || !kerf_result_may_show("stacks"),
+	};
+	g_autoptr(KerfProfile) profile = NULL;
+	KerfInputOptions reading;
+
+	if (!check_operands(arguments, error) || !kerf_result_check_options(NULL, error) ||
+	    !kerf_selection_get_options(&options, &reading, error))
+		return false;
+	if (options.latency.slowest)
+		return kerf_fail(error, "--slowest lists single transactions, which cannot be "
+					"compared" KERF_FIX "use it with kerf report");
+	profile = compare(arguments, &reading, &options, error);
+	return profile && kerf_result_show(profile, stdout, error);
+}
+
+static int run(const KerfArguments *arguments, GError **error)
+{
+	return diff(arguments, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;
+}
+
+const KerfCommand kerf_command_diff = {
+	.name = "diff",
+	.summary = "Show what changed between recordings",
+	.usage = "[OPTION...] OLD... NEW",
+	.description =
+		"Sets NEW beside each OLD, table by table, with the largest change in time first. "
+		"Each is a recording, a saved profile or anything else that kerf report reads. "
+		"Several OLDs are not pooled. A function stays the same if its line, its directory "
+		"or its binary's name differs. A selection applies to every input.\n\n"
+		"The table comparisons has every metric of every row, for scripts. --table chooses "
+		"what to compare, and reaches tables that are otherwise left out, such as callers "
+		"and stacks. Single runs carry no interval, so no change counts as a failure.",
+	.groups = KERF_GROUPS(&kerf_selection_options, &kerf_latency_options, &kerf_reading_options,
+			      &kerf_result_file_options, &kerf_result_options,
+			      &kerf_debug_file_options),
+	.examples = KERF_EXAMPLES(
+		{ "kerf diff run.kerf.old run.kerf", "Compare the last two recordings." },
+		{ "kerf diff v1.json v2.json run.kerf", "Compare with two saved releases." },
+		{ "kerf diff old.kerf new.kerf --since 2s --table segments",
+		  "See which step of a transaction changed, after start-up." },
+		{ "kerf diff old.kerf new.kerf -o changes.csv", "Save every comparison." }),
+	.operands = { "PATH", 0, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
+	.run = run,
+};
