@@ -6,6 +6,7 @@ import tempfile
 from typing import Callable, Iterator
 
 import ctf
+import probes
 import sampling
 import tracing
 from measure import ROOT, Figure
@@ -17,6 +18,9 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "report": tracing.report_speed,
     "sampling": sampling.sampling_cost,
     "startup": tracing.start_up,
+    "probes": probes.probe_cost,
+    "hot-path": probes.hot_path,
+    "transactions": probes.building_speed,
     "ctf": ctf.writer_speed,
 }
 

@@ -91,6 +91,12 @@ def sustained_rate() -> Iterator[Figure]:
                      "events", at_most=limit, detail=f"slowest run {min(rates):.1f} M events/s")
 
 
+def measure_report_memory() -> float:
+    """In megabytes."""
+    run("/usr/bin/time", "-o", "peak", "-f", "%M", KERF, "report", "bench.kerf")
+    return int(Path("peak").read_text()) * 1024 / 1e6
+
+
 def report_speed() -> Iterator[Figure]:
     run(*kerf_command(), "nested", CALLS)
     run(*uftrace_command(), "nested", CALLS)
@@ -109,9 +115,8 @@ def report_speed() -> Iterator[Figure]:
                  detail=spread_of(rounds, ratio))
     for calls in CALLS, 10 * CALLS:
         run(*kerf_command(), "nested", calls)
-        run("/usr/bin/time", "-o", "peak", "-f", "%M", KERF, "report", "bench.kerf")
         yield Figure(f"kerf report's peak resident memory, {2 * calls // 10**6} M events",
-                     int(Path("peak").read_text()) * 1024 / 1e6, "MB", at_most=100)
+                     measure_report_memory(), "MB", at_most=100)
 
 
 def time_start_up(site: str, *command: Word) -> float:

@@ -2,7 +2,7 @@
 # The Debian packages that ./dev needs, and the installing of those that are missing.
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libelf-dev libdw-dev
-	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev)
+	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev libpfm4-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
@@ -11,7 +11,8 @@ TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite
 	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
-BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2)
+BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
+	lttng-tools liblttng-ust-dev)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2

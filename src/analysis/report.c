@@ -240,8 +240,9 @@ static void report_sources(Report *report)
 static bool report_tables(Report *report, GError **error)
 {
 	const GPtrArray *latency = report->with_latency;
+	bool leads = kerf_latency_leads(latency);
 
-	if (latency->len && !kerf_latency_report(latency, report->options, report->profile, error))
+	if (leads && !kerf_latency_report(latency, report->options, report->profile, error))
 		return false;
 	report_sources(report);
 	/* There arguments are categories and keys. */
@@ -249,8 +250,7 @@ static bool report_tables(Report *report, GError **error)
 		kerf_table_set_on_request(kerf_profile_get_table(report->profile, "sizes"), true);
 	report_threads(report);
 	kerf_edges_report(report->catalog, report->overview.sampled_ns, report->profile);
-	return latency->len ||
-	       kerf_latency_report(latency, report->options, report->profile, error);
+	return leads || kerf_latency_report(latency, report->options, report->profile, error);
 }
 
 static bool has_function_in_focus(const KerfCatalog *catalog)

@@ -23,7 +23,7 @@ static const char *const on_full_names[] = {
 
 static struct {
 	KerfRecordOptions record;
-	const char **sites, **probes, **transactions;
+	const char **sites, **probes, **transactions, **counters;
 	int64_t hz;
 	int on_full;
 	bool has_on_full, has_buffer_size, has_duration, is_quiet;
@@ -42,6 +42,12 @@ static const KerfOption sources[] = {
 	  "Make a transaction of each call, or from the first site's entry to the second's return. "
 	  "@argN on one site is the category; on both, the key that pairs them across threads",
 	  KERF_STRINGS(&chosen.transactions) },
+	{ "counters", "LIST",
+	  "Read these counters at each call and probe, such as cycles,instructions or page-faults",
+	  KERF_STRINGS(&chosen.counters) },
+	{ "rusage", NULL,
+	  "Find transactions' waits and page faults with getrusage, where perf_event is refused",
+	  KERF_FLAG(&chosen.record.reads_usage) },
 	{ NULL },
 };
 
@@ -96,6 +102,35 @@ static GStrv list_sites(void)
 	return chosen.sites || chosen.probes ? g_strv_builder_end(sites) : NULL;
 }
 
+/* Each once. NULL if there are none. */
+static GStrv list_counters(void)
+{
+	g_autofree char *all = chosen.counters ? g_strjoinv(",", (char **)chosen.counters) : NULL;
+	GStrv names = all ? g_strsplit(*all ? all : " ", ",", -1) : NULL;
+	size_t kept = 0;
+
+	for (size_t i = 0; names && names[i]; i++) {
+		char *name = g_steal_pointer(&names[i]);
+
+		if (g_strv_contains((const char *const *)names, g_strchomp(g_strchug(name))))
+			g_free(name);
+		else
+			names[kept++] = name;
+	}
+	return names;
+}
+
+static bool check_readings(const KerfRecordOptions *record, GError **error)
+{
+	if (record->counters && !kerf_record_has_hooks(record))
+		return kerf_fail(error, "--counters has nowhere to be read" KERF_FIX
+					"add --trace, --probes or --txn");
+	if (record->reads_usage && !kerf_record_is_for_latency(record))
+		return kerf_fail(error,
+				 "--rusage is for transactions" KERF_FIX "add --txn or --probes");
+	return true;
+}
+
 static bool complete_options(const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(KerfProfile) blank =
@@ -124,7 +159,8 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->debug_dirs = kerf_debug_files_get_directories();
 	record->warn = warn;
 	record->server = kerf_server_get_options(error);
-	return record->server && kerf_result_check_options(blank, error);
+	return record->server && check_readings(record, error) &&
+	       kerf_result_check_options(blank, error);
 }
 
 static bool summarize(GError **error)
@@ -146,8 +182,10 @@ static int run(const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(GError) unshown = NULL;
 	g_auto(GStrv) sites = list_sites();
+	g_auto(GStrv) counters = list_counters();
 	int exit_status;
 
+	chosen.record.counters = (const char *const *)counters;
 	chosen.record.sites = (const char *const *)sites;
 	if (!complete_options(arguments, error) ||
 	    !kerf_record(&chosen.record, &exit_status, error))

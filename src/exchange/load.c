@@ -33,6 +33,6 @@ KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading
 	inputs = kerf_inputs_open(paths, reading, error);
 	if (!inputs)
 		return NULL;
-	return options->lists_events ? kerf_listing_make(inputs, options, error)
+	return options->lists_events ? kerf_event_listing_make(inputs, options, error)
 				     : kerf_report_make_from(inputs, options, error);
 }

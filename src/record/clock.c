@@ -87,8 +87,8 @@ static uint64_t find_widest_hole(const KerfClock *clock)
 	for (unsigned i = 0; i < STEP_READINGS; i++) {
 		uint64_t start = kerf_clock_now(clock);
 
-		for (unsigned turn = 0; turn < i / 2; turn++)
-			__asm__ volatile("");
+		for (volatile unsigned turn = 0; turn < i / 2; turn++)
+			;
 		pauses[i] = kerf_clock_now(clock) - start;
 	}
 	qsort(pauses, STEP_READINGS, sizeof(*pauses), compare_readings);

@@ -36,6 +36,8 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 		g_ptr_array_add(manifest->sites, g_strdup(*site));
 	for (const char *const *text = options->transactions; text && *text; text++)
 		g_ptr_array_add(manifest->sites, g_strdup(*text));
+	for (const char *const *name = options->counters; name && *name; name++)
+		g_ptr_array_add(manifest->counters, g_strdup(*name));
 	manifest->machine = kerf_machine_describe();
 	manifest->clock = g_strdup(collector->clock.is_tsc ? "tsc" : "monotonic");
 	manifest->start_time = kerf_clock_now(&collector->clock);
@@ -45,7 +47,8 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 		describe_sampling(run, preflight);
 	if (kerf_record_is_for_latency(options)) {
 		kerf_clock_refresh(&collector->clock);
-		manifest->has_stalls = preflight->uses_perf;
+		manifest->has_stalls = preflight->uses_perf && !options->reads_usage;
+		manifest->fault_cost_ns = options->reads_usage ? kerf_machine_time_fault() : 0;
 		manifest->clock_step_ps = kerf_clock_to_picoseconds(
 			&collector->clock, kerf_clock_measure_step(&collector->clock));
 	}

@@ -51,6 +51,11 @@ static void note_shortfalls(KerfRun *run)
 			       "%u threads were not sampled: there were more than %d at once, or "
 			       "ulimit -i allowed no more timers",
 			       unsampled, KERF_RING_COUNT);
+	if (collector->link && collector->link->session->shared->uncounted_threads)
+		kerf_notes_add(&collector->notes,
+			       "%u threads lack counters for some or all of the run: the program "
+			       "closed their descriptors, or ulimit -n left no room for them",
+			       collector->link->session->shared->uncounted_threads);
 	if (collector->link && collector->link->session->shared->is_hampered)
 		kerf_notes_add(
 			&collector->notes,

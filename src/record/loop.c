@@ -50,6 +50,9 @@ void kerf_run_checkpoint(KerfRun *run, bool is_last)
 	writer->manifest->lost_events = kerf_streams_count_lost(writer->streams);
 	if (run->rings) {
 		writer->manifest->lost_events += kerf_rings_count_unplaced(run->rings);
+		writer->manifest->reading_cost_ps = kerf_clock_to_picoseconds(
+			&run->collector.clock,
+			(uint32_t)run->collector.link->session->shared->reading_time);
 		writer->manifest->probe_cost_ps =
 			kerf_clock_to_picoseconds(
 				&run->collector.clock,

@@ -2,8 +2,14 @@
 
 #include <glib.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
+
+#include "arch/cpu.h"
+#include "base/time.h"
+
+#define TIMED_PAGES 2048
 
 /* Only the first CPU's lines are read: on a large machine the rest takes long. */
 static char *read_cpu_model(void)
@@ -43,4 +49,22 @@ json_object *kerf_machine_describe(void)
 	json_object_object_add(machine, "memory_bytes",
 			       json_object_new_uint64((uint64_t)memory.totalram * memory.mem_unit));
 	return machine;
+}
+
+uint64_t kerf_machine_time_fault(void)
+{
+	const size_t size = TIMED_PAGES * KERF_ARCH_PAGE_SIZE;
+	volatile char *pages =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t start, elapsed;
+
+	if (pages == MAP_FAILED)
+		return 1;
+	madvise((void *)pages, size, MADV_NOHUGEPAGE);
+	start = kerf_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (size_t at = 0; at < size; at += KERF_ARCH_PAGE_SIZE)
+		pages[at] = 1;
+	elapsed = kerf_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+	munmap((void *)pages, size);
+	return MAX(elapsed / TIMED_PAGES, 1);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/install.h"
+#include "target/perf/counters.h"
 #include "target/perf/reader.h"
 #include "target/program.h"
 
@@ -42,7 +43,10 @@ bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflig
 	preflight->program = kerf_program_find(options->command[0], error);
 	if (!preflight->program)
 		return false;
-	if (options->sample_hz || kerf_record_is_for_latency(options)) {
+	if (options->counters &&
+	    !kerf_counters_resolve(options->counters, &preflight->settings, error))
+		return false;
+	if (options->sample_hz || (kerf_record_is_for_latency(options) && !options->reads_usage)) {
 		preflight->perf_refusal = kerf_perf_probe();
 		preflight->uses_perf = !preflight->perf_refusal;
 		preflight->uses_timers = preflight->perf_refusal && options->sample_hz;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "record/record.h"
+#include "wire/session.h"
 
 typedef struct {
 	char *program;
 	char *runtime;      /* NULL if the run needs none */
 	char *perf_refusal; /* set if it is wanted and refused */
 	bool uses_perf, uses_timers;
+	struct kerf_wire_settings settings; /* with only the counters */
 } KerfPreflight;
 
 bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflight, GError **error);

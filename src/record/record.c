@@ -48,13 +48,13 @@ static bool link_runtime(KerfRun *run, const KerfPreflight *preflight, GError **
 {
 	const KerfRecordOptions *options = run->options;
 	KerfCollector *collector = &run->collector;
-	struct kerf_wire_settings settings = {
-		.wait_when_full = !options->drop_when_full,
-		.announce_thunks = preflight->uses_perf && options->sample_hz,
-		.sample_period_ns =
-			preflight->uses_timers ? collector->writer->manifest->sample_period_ns : 0,
-	};
+	struct kerf_wire_settings settings = preflight->settings;
 
+	settings.wait_when_full = !options->drop_when_full;
+	settings.reads_usage = options->reads_usage;
+	settings.announce_thunks = preflight->uses_perf && options->sample_hz;
+	if (preflight->uses_timers)
+		settings.sample_period_ns = collector->writer->manifest->sample_period_ns;
 	if (!collector->clock.is_tsc && !find_vdso_clock(collector, &settings.vdso_clock, error))
 		return false;
 	collector->link = kerf_link_new(settings, choose_ring_bytes(options), collector->modules,

@@ -14,7 +14,9 @@ typedef struct {
 	/* These end with NULL, or are NULL. */
 	const char *const *sites;        /* functions to trace, and probes to switch on */
 	const char *const *transactions; /* SITE or SITE..SITE */
+	const char *const *counters;
 	const char *const *debug_dirs;
+	bool reads_usage; /* for the stalls of transactions, in place of perf_event */
 	bool drop_when_full;
 	uint64_t buffer_bytes; /* of each thread; 0 for the default */
 	uint64_t delay_ns;

@@ -143,6 +143,9 @@ static void take_record(KerfRingReader *reader, KerfRing *ring, uint32_t tag, bo
 	case KERF_TAG_SCOPE_END:
 		kerf_pairing_exit_scope(&ring->pairing, payload, time);
 		break;
+	case KERF_TAG_READING:
+		*kerf_track_add_event(&ring->pairing.track, KERF_EVENT_READING, time, 1) = payload;
+		break;
 	case KERF_TAG_UNWIND:
 		kerf_pairing_unwind(&ring->pairing, time);
 		break;

@@ -238,7 +238,8 @@ static void add_stall(KerfSamples *samples, Task *task, KerfEventClass class, ui
 	const KerfCollector *collector = samples->collector;
 	uint64_t time = kerf_clock_from_monotonic(&collector->clock, ns);
 
-	if (collector->hooks->has_transactions && kerf_clock_is_open(&collector->clock, time))
+	if (collector->hooks->has_transactions && collector->writer->manifest->has_stalls &&
+	    kerf_clock_is_open(&collector->clock, time))
 		kerf_track_add_event(&task->track, class, time, 0);
 }
 

@@ -56,6 +56,7 @@ typedef enum {
 	KERF_EVENT_RUNNING = 10,
 	KERF_EVENT_FAULT = 11,
 	KERF_EVENT_FAULT_END = 12,
+	KERF_EVENT_READING = 13, /* u64, as wire/reading.h packs it; for the thread's next event */
 	/* Each probe has a class of its own from here on. An odd one has a u64 value. */
 	KERF_EVENT_PROBE = 64,
 } KerfEventClass;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "recording/format.h"
+#include "wire/reading.h"
 
 #define VERSION_KEY "kerf_recording"
 #define MAX_MANIFEST_BYTES ((size_t)16 << 20)
@@ -53,6 +54,9 @@ static const struct {
 	FIELD("clock_step_ps", clock_step_ps, FIELD_COUNT),
 	FIELD("stalls", has_stalls, FIELD_BOOLEAN),
 	FIELD("fault_overhead_ns", fault_overhead_ns, FIELD_COUNT),
+	FIELD("fault_cost_ns", fault_cost_ns, FIELD_COUNT),
+	FIELD("reading_cost_ps", reading_cost_ps, FIELD_COUNT),
+	FIELD("counters", counters, FIELD_STRINGS),
 	FIELD("events", events, FIELD_COUNT),
 	FIELD("lost_events", lost_events, FIELD_COUNT),
 	FIELD("lost_samples", lost_samples, FIELD_COUNT),
@@ -75,6 +79,7 @@ KerfManifest *kerf_manifest_new(void)
 
 	manifest->command = g_ptr_array_new_with_free_func(g_free);
 	manifest->sites = g_ptr_array_new_with_free_func(g_free);
+	manifest->counters = g_ptr_array_new_with_free_func(g_free);
 	manifest->notes = g_ptr_array_new_with_free_func(g_free);
 	manifest->clock_pairs = g_array_new(FALSE, TRUE, sizeof(KerfClockPair));
 	manifest->stream_sizes = g_array_new(FALSE, TRUE, sizeof(uint64_t));
@@ -91,6 +96,7 @@ void kerf_manifest_free(KerfManifest *manifest)
 		return;
 	g_ptr_array_unref(manifest->command);
 	g_ptr_array_unref(manifest->sites);
+	g_ptr_array_unref(manifest->counters);
 	g_ptr_array_unref(manifest->notes);
 	g_array_unref(manifest->clock_pairs);
 	g_array_unref(manifest->stream_sizes);
@@ -256,6 +262,8 @@ static bool fill(KerfManifest *manifest, json_object *root, GError **error)
 		return kerf_fail(error, "its \"clock_hz\" is below %d", MIN_CLOCK_HZ);
 	if (manifest->imported_streams->len != manifest->imported_sizes->len)
 		return kerf_fail(error, "its \"imported_sizes\" do not match its streams");
+	if (manifest->counters->len > KERF_MAX_COUNTERS)
+		return kerf_fail(error, "it has over %d \"counters\"", KERF_MAX_COUNTERS);
 	if (manifest->sampler && !manifest->sample_period_ns)
 		return kerf_fail(error, "its \"sample_period_ns\" is 0");
 	return true;
@@ -295,6 +303,14 @@ KerfManifest *kerf_manifest_load(const char *dir, GError **error)
 			"copy the recording again from its source, or record it again",
 			path, flaw->message);
 	return NULL;
+}
+
+bool kerf_manifest_has_same_counters(const KerfManifest *a, const KerfManifest *b)
+{
+	for (guint i = 0; i < MIN(a->counters->len, b->counters->len); i++)
+		if (!g_str_equal(a->counters->pdata[i], b->counters->pdata[i]))
+			return false;
+	return a->counters->len == b->counters->len;
 }
 
 bool kerf_manifest_exists(const char *dir)

@@ -40,6 +40,9 @@ typedef struct {
 	uint64_t probe_cost_ps, clock_step_ps;
 	bool has_stalls;            /* switches and page faults were watched */
 	uint64_t fault_overhead_ns; /* what a fault costs outside its two events */
+	uint64_t fault_cost_ns;     /* all of one; set if getrusage was read */
+	uint64_t reading_cost_ps;
+	GPtrArray *counters; /* of char * */
 
 	uint64_t events;
 	uint64_t lost_events;
@@ -69,6 +72,8 @@ bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **
 
 /* Copies those of @notes that the manifest does not have yet. */
 void kerf_manifest_add_notes(KerfManifest *manifest, const GPtrArray *notes);
+
+bool kerf_manifest_has_same_counters(const KerfManifest *a, const KerfManifest *b);
 
 /* Whether @dir holds a manifest of Kerf's, of any version and even if it is cut short. */
 bool kerf_manifest_exists(const char *dir);

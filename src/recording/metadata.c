@@ -5,6 +5,7 @@
 #include "ctf/layout.h"
 #include "recording/format.h"
 #include "recording/symbols.h"
+#include "wire/reading.h"
 
 struct KerfMetadata {
 	kerf_ctf_trace *trace;
@@ -92,6 +93,9 @@ static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 	       add_class(stream, KERF_EVENT_RUNNING, "running", NULL, 0) &&
 	       add_class(stream, KERF_EVENT_FAULT, "page_fault", NULL, 0) &&
 	       add_class(stream, KERF_EVENT_FAULT_END, "page_fault_end", NULL, 0) &&
+	       add_class(stream, KERF_EVENT_READING, "reading",
+			 KERF_CTF_FIELDS({ "of", bits(trace, KERF_READING_ID_BITS, 1) },
+					 { "total", bits(trace, 64 - KERF_READING_ID_BITS, 1) })) &&
 	       kerf_ctf_trace_set_env_string(trace, "tracer_name", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_string(trace, "domain", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_integer(trace, "kerf_recording", KERF_RECORDING_VERSION) == 0;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "runtime/readings.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 #include "runtime/thread.h"
@@ -15,8 +16,9 @@ static struct kerf_wire_slot *slot_at(const struct kerf_wire_writer *writer, uin
 	return (struct kerf_wire_slot *)(writer->data + (position & writer->mask));
 }
 
+/* A @time of 0 is now. */
 static void push(struct kerf_wire_writer *writer, uint32_t tag, uint64_t sp,
-		 const uint64_t *payload)
+		 const uint64_t *payload, uint64_t time)
 {
 	uint64_t size = payload ? 2 * KERF_SLOT_SIZE : KERF_SLOT_SIZE;
 	uint64_t position = kerf_arch_local_add(&writer->ring->head, size);
@@ -25,7 +27,7 @@ static void push(struct kerf_wire_writer *writer, uint32_t tag, uint64_t sp,
 	if (payload)
 		slot_at(writer, position + KERF_SLOT_SIZE)->value = *payload;
 	slot->sp = (uint32_t)sp;
-	slot->value = kerf_rt_now();
+	slot->value = time ? time : kerf_rt_now();
 	atomic_store_explicit(&slot->tag, tag, memory_order_release);
 }
 
@@ -52,10 +54,10 @@ static bool raise_limit(struct kerf_rt_thread *thread, uint64_t wanted)
 		return false;
 	if (dropped != thread->announced_drops) {
 		thread->announced_drops = dropped;
-		push(writer, KERF_TAG_GAP, 0, &dropped);
+		push(writer, KERF_TAG_GAP, 0, &dropped, 0);
 	}
-	/* The fast path reads the cycle counter, so with any other clock it stays shut. */
-	if (!kerf_rt_session->settings.vdso_clock)
+	/* The fast path reads the cycle counter, and nothing else. */
+	if (!kerf_rt_session->settings.vdso_clock && !kerf_rt_takes_readings())
 		writer->limit = limit;
 	return true;
 }
@@ -89,6 +91,22 @@ static bool find_room(struct kerf_rt_thread *thread)
 	return kerf_rt_session->settings.wait_when_full && wait_for_room(thread);
 }
 
+/* Returns the event's time, which leaves what they cost outside the call or the transaction. */
+static uint64_t push_readings(struct kerf_rt_thread *thread, uint32_t tag, uint64_t sp)
+{
+	uint32_t kind = tag & KERF_TAG_KIND;
+	bool opens = kind == KERF_TAG_ENTER || kind == KERF_TAG_SCOPE ||
+		     (kind == KERF_TAG_PROBE && !(tag & KERF_TAG_CLOSES));
+	uint64_t readings[KERF_READING_COUNT], time = kerf_rt_now();
+	unsigned count = kerf_rt_take_readings(thread, tag, sp, readings);
+
+	if (opens)
+		time = kerf_rt_now();
+	for (unsigned i = 0; i < count; i++)
+		push(&thread->writer, KERF_TAG_READING | KERF_TAG_ARGUMENT, 0, &readings[i], time);
+	return time;
+}
+
 bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 {
 	struct kerf_rt_thread *thread;
@@ -97,7 +115,9 @@ bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 		return false;
 	thread = kerf_rt_thread_claim();
 	if (thread && find_room(thread)) {
-		push(&thread->writer, tag, sp, tag & KERF_TAG_ARGUMENT ? &payload : NULL);
+		uint64_t time = kerf_rt_takes_readings() ? push_readings(thread, tag, sp) : 0;
+
+		push(&thread->writer, tag, sp, tag & KERF_TAG_ARGUMENT ? &payload : NULL, time);
 		return true;
 	}
 	if (thread)
@@ -120,5 +140,5 @@ void kerf_rt_emit_aside(uint32_t tag, uint64_t payload)
 	struct kerf_rt_thread *thread = kerf_rt_thread_get();
 
 	if (thread && find_room(thread))
-		push(&thread->writer, tag, 0, &payload);
+		push(&thread->writer, tag, 0, &payload, 0);
 }

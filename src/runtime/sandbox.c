@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
+#include "runtime/readings.h"
 #include "runtime/sampler.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
@@ -99,7 +100,9 @@ bool kerf_rt_sandbox_hampers(void)
 	for (size_t i = 0; i < sizeof(used_by_runtime) / sizeof(*used_by_runtime); i++)
 		if (kerf_rt_is_forbidden[used_by_runtime[i]])
 			return true;
-	return false;
+	return kerf_rt_takes_readings() &&
+	       (kerf_rt_is_forbidden[SYS_perf_event_open] || kerf_rt_is_forbidden[SYS_fcntl] ||
+		kerf_rt_is_forbidden[SYS_getrlimit] || kerf_rt_is_forbidden[SYS_getrusage]);
 }
 
 /* With no @filter it is the strict mode, which forbids the cycle counter too. */

@@ -7,6 +7,7 @@
 #include "runtime/calls.h"
 #include "runtime/exec.h"
 #include "runtime/modules.h"
+#include "runtime/readings.h"
 #include "runtime/sampler.h"
 #include "runtime/sandbox.h"
 #include "runtime/session.h"
@@ -28,6 +29,8 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 		break;
 	case KERF_NOTICE_THREAD_ENDS:
 		kerf_rt_sampler_stop_thread();
+		if (kerf_rt_thread_get())
+			kerf_rt_stop_readings(kerf_rt_thread_get());
 		kerf_rt_thread_take_leave();
 		break;
 	case KERF_NOTICE_PROCESS_ENDS:

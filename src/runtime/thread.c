@@ -133,7 +133,9 @@ static void claim(void)
 
 	thread = &process->threads[index];
 	thread->announced_drops = 0;
-	thread->has_timer = false;
+	thread->has_timer = thread->has_tried_counters = false;
+	thread->counters.count = 0;
+	thread->switches = -1;
 	thread->writer.limit = 0;
 	thread->writer.mask = kerf_wire_ring_size(layout, index) - 1;
 	thread->writer.data = (uint8_t *)kerf_rt_session + kerf_wire_ring_offset(layout, index);

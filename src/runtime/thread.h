@@ -2,11 +2,20 @@
 #pragma once
 
 #include "arch/hooks.h"
+#include "runtime/counters.h"
+
+#define KERF_RT_BOUND_CALLS 8
 
 struct kerf_rt_thread {
 	_Alignas(KERF_CACHE_LINE) struct kerf_wire_writer writer;
 	uint64_t announced_drops;
 	bool is_prefaulted;
+
+	bool has_tried_counters;
+	struct kerf_rt_counters counters;
+	uint32_t bound_calls[KERF_RT_BOUND_CALLS], bound_call_count;
+	long switches;
+	uint64_t cpu_time_read_at;
 
 	bool has_timer;
 	int timer;

@@ -29,6 +29,8 @@ KerfLink *kerf_link_new(struct kerf_wire_settings settings, uint64_t ring_bytes,
 	};
 	if (settings.sample_period_ns)
 		kerf_planner_use_timers(planner);
+	if (settings.reads_usage || settings.counter_count)
+		kerf_planner_flag_bounds(planner);
 	return link;
 }
 

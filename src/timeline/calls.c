@@ -216,7 +216,7 @@ static bool take_event(KerfTimeline *timeline, Thread *thread, const KerfEvent *
 		event->class == KERF_EVENT_SAMPLE ? timeline->stack_count : timeline->hook_count;
 	Frame *frame;
 
-	if (event->class == KERF_EVENT_PROBE || kerf_event_is_stall(event->class))
+	if (event->class > KERF_EVENT_UNTIMED_CALL)
 		return true;
 	/* An exit whose entry was dropped, or came before the recording or a fork. */
 	if (!event->id || event->id >= limit)

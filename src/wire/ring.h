@@ -20,10 +20,13 @@
 #define KERF_TAG_PROBE 0x70000000  /* the number is a hook's id, as for the next */
 #define KERF_TAG_SCOPE 0x80000000
 #define KERF_TAG_SCOPE_END 0x90000000 /* its argument is the scope's token */
+#define KERF_TAG_READING 0xa0000000   /* its argument is as in reading.h */
 
 #define KERF_TAG_TAIL_CALL 0x08000000 /* it shares its exit with the call before it */
 #define KERF_TAG_ARGUMENT 0x04000000  /* the next slot holds an argument */
 #define KERF_TAG_NO_EXIT 0x02000000   /* its return is not hooked */
+#define KERF_TAG_CLOSES 0x02000000    /* of a probe: a transaction ends or pauses there */
+#define KERF_TAG_BOUND 0x01000000     /* for --rusage: it may begin or end a transaction */
 #define KERF_TAG_NUMBER 0x00ffffff
 
 #ifndef __ASSEMBLER__

@@ -9,7 +9,9 @@
 #pragma once
 
 #include <linux/limits.h>
+#include <linux/perf_event.h>
 
+#include "wire/reading.h"
 #include "wire/ring.h"
 
 #define KERF_WIRE_VERSION 1
@@ -87,6 +89,9 @@ struct kerf_wire_settings {
 	uint32_t announce_thunks;  /* the collector unwinds stacks, and so must know them */
 	uint64_t sample_period_ns; /* 0 unless the runtime samples with timers */
 	uint64_t vdso_clock; /* clock_gettime's offset in the vdso; 0 to use the cycle counter */
+	uint32_t reads_usage;
+	uint32_t counter_count;
+	struct perf_event_attr counters[KERF_MAX_COUNTERS]; /* a group, for each thread to open */
 };
 
 struct kerf_wire_session {
@@ -103,6 +108,9 @@ struct kerf_wire_session {
 	_Atomic uint32_t unsampled_threads;
 	_Atomic uint32_t is_hampered;  /* by some process's seccomp filter */
 	_Atomic uint64_t probe_cycles; /* that KERF_TIMED_PROBES probes took; 0 if not measured */
+	_Atomic uint64_t
+		reading_time; /* of the quickest reading, in the events' clock; 0 if none */
+	_Atomic uint32_t uncounted_threads;
 	_Atomic uint64_t ringless_events; /* dropped because their thread got no ring */
 
 	struct kerf_wire_mailbox mailboxes[KERF_MAILBOX_COUNT];

@@ -1,5 +1,6 @@
 """The checkout itself: which folder may include which, and how ./dev gets its packages."""
 
+import collections
 import os
 import re
 import shutil
@@ -99,6 +100,16 @@ def list_sources(root):
 def find_violations(root):
     return [f"{path.relative_to(root)} {problem}"
             for path in list_sources(root) for problem in check_file(root, path)]
+
+
+def test_no_two_headers_declare_one_function():
+    """The linker would take either from the static libraries, and say nothing."""
+    declared = collections.Counter(
+        name for header in ROOT.glob("src/**/*.h")
+        for name in set(re.findall(r"^\w[\w *]*?\b(kerf_\w+)\(", header.read_text(), re.MULTILINE)))
+
+    assert declared["kerf_record"] == 1
+    assert [name for name, count in declared.items() if count > 1] == []
 
 
 def test_the_tree_keeps_its_rules():

@@ -189,7 +189,8 @@ static Listing *listing_new(GPtrArray *inputs, const KerfReportOptions *options,
 	return listing;
 }
 
-KerfProfile *kerf_listing_make(GPtrArray *inputs, const KerfReportOptions *options, GError **error)
+KerfProfile *kerf_event_listing_make(GPtrArray *inputs, const KerfReportOptions *options,
+				     GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_profile_new("events");
 	Listing *listing = listing_new(inputs, options, profile);

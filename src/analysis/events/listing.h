@@ -7,4 +7,5 @@
  * A profile whose table each_event streams the events of @inputs (of KerfInput) in time order. It
  * keeps a reference to the array. The strings of @options must outlive it.
  */
-KerfProfile *kerf_listing_make(GPtrArray *inputs, const KerfReportOptions *options, GError **error);
+KerfProfile *kerf_event_listing_make(GPtrArray *inputs, const KerfReportOptions *options,
+				     GError **error);

@@ -2,6 +2,7 @@
 
 #include "analysis/events/select.h"
 #include "analysis/latency/bases.h"
+#include "analysis/latency/counters.h"
 #include "analysis/latency/probes.h"
 #include "analysis/latency/slowest.h"
 #include "analysis/latency/tables.h"
@@ -24,6 +25,7 @@ typedef struct {
 	KerfDigest *digest;
 	KerfSlowest *slowest; /* these two are NULL in a reading that only finds routes */
 	KerfProbeHits *hits;
+	KerfCounted *counted;       /* NULL without counters */
 	const KerfSymbols *symbols; /* of the recording at hand */
 	KerfBuilder builder;
 	bool has_category_source;
@@ -31,9 +33,19 @@ typedef struct {
 	KerfEventFates fates;
 } Reading;
 
-bool kerf_latency_is_in(const KerfRecording *recording)
+static bool has_probes_or_marks(const KerfRecording *recording)
 {
 	return recording->symbols->probes->len > 1 || recording->symbols->marks->len > 1;
+}
+
+bool kerf_latency_is_in(const KerfRecording *recording)
+{
+	return has_probes_or_marks(recording) || recording->manifest->counters->len;
+}
+
+bool kerf_latency_leads(const GPtrArray *recordings)
+{
+	return recordings->len && has_probes_or_marks(recordings->pdata[0]);
 }
 
 static bool is_thread_wanted(const Reading *reading, uint32_t pid, uint32_t tid)
@@ -88,6 +100,14 @@ static void take_transaction(KerfTransaction *transaction, void *data)
 		kerf_slowest_offer(reading->slowest, transaction, fold);
 }
 
+static void feed(Reading *reading, const KerfPacket *packet, const KerfEvent *event)
+{
+	if (reading->counted)
+		kerf_counted_feed(reading->counted, &reading->builder, packet, event);
+	else
+		kerf_builder_feed(packet, event, event != NULL, &reading->builder);
+}
+
 /* The builder needs every event, but only the selected ones count as hits. */
 static void take_selected_events(const KerfPacket *packet, const KerfEvent *events, size_t count,
 				 void *data)
@@ -97,12 +117,12 @@ static void take_selected_events(const KerfPacket *packet, const KerfEvent *even
 	bool is_selected = is_thread_wanted(reading, packet->pid, packet->tid);
 
 	if (!count)
-		kerf_builder_feed(packet, events, 0, builder);
+		feed(reading, packet, NULL);
 	for (const KerfEvent *event = events; count--; event++) {
 		builder->hit_weight =
 			is_selected && is_in_range(reading->options,
 						   kerf_scale_to_ns(builder->scale, event->time));
-		kerf_builder_feed(packet, event, 1, builder);
+		feed(reading, packet, event);
 	}
 }
 
@@ -136,7 +156,10 @@ static void read_recording(Reading *reading, const KerfRecording *recording)
 	meet_cast(reading, cast->hooks);
 	meet_cast(reading, cast->probes);
 	kerf_builder_init(builder, cast, recording->manifest, take_transaction, reading);
-	if (options->thread || options->since_ns || options->until_ns)
+	if (reading->counted)
+		kerf_counted_restart(reading->counted,
+				     kerf_symbols_have_transactions(recording->symbols));
+	if (reading->counted || options->thread || options->since_ns || options->until_ns)
 		kerf_recording_read_in_order(recording, take_selected_events, reading);
 	else
 		kerf_recording_read_in_order(recording, kerf_builder_feed, builder);
@@ -175,10 +198,18 @@ static void describe_measurement(const KerfRecording *recording, bool has_transa
 {
 	const KerfManifest *manifest = recording->manifest;
 	double cost = (double)manifest->probe_cost_ps / 1000;
+	double reading = (double)manifest->reading_cost_ps / 1000;
 	double step = (double)manifest->clock_step_ps / 1000;
 
 	kerf_profile_set_summary(profile, "probe_cost_ns", kerf_if(cost, kerf_real(cost)));
 	kerf_profile_set_summary(profile, "clock_resolution_ns", kerf_if(step, kerf_real(step)));
+	kerf_profile_set_summary(profile, "reading_cost_ns", kerf_if(reading, kerf_real(reading)));
+	if (reading && manifest->counters->len)
+		kerf_profile_add_note(
+			profile,
+			"reading the counters adds at least %s to each event within a "
+			"call or a transaction, and they count that too",
+			kerf_format_duration(reading).text);
 	if (!has_transactions)
 		return;
 	if (cost && step)
@@ -187,7 +218,14 @@ static void describe_measurement(const KerfRecording *recording, bool has_transa
 			"times include about %s for each probe, entry and return, and "
 			"the clock advances in steps of %s",
 			kerf_format_duration(cost).text, kerf_format_duration(step).text);
-	if (!manifest->has_stalls)
+	if (manifest->fault_cost_ns)
+		kerf_profile_add_note(
+			profile,
+			"stalls are from getrusage, which costs the program at least %s "
+			"at each end of a transaction; a page fault is taken to be %s",
+			kerf_format_duration(reading).text,
+			kerf_format_duration((double)manifest->fault_cost_ns).text);
+	else if (!manifest->has_stalls)
 		kerf_profile_add_note(
 			profile, "perf_event was refused, so preemption, blocking and page faults "
 				 "count as the code that they held up; record with --rusage to "
@@ -227,6 +265,22 @@ static bool have_transactions(const GPtrArray *recordings)
 	return false;
 }
 
+/* Lends their names. None if the recordings differ in them. */
+static const GPtrArray *find_counters(const GPtrArray *recordings, KerfProfile *profile)
+{
+	static const GPtrArray none;
+	const KerfRecording *const *all = (const KerfRecording *const *)recordings->pdata;
+
+	for (guint i = 1; i < recordings->len; i++) {
+		if (!kerf_manifest_has_same_counters(all[0]->manifest, all[i]->manifest)) {
+			kerf_profile_add_note(profile, "the recordings have different counters, so "
+						       "those are left out");
+			return &none;
+		}
+	}
+	return recordings->len ? all[0]->manifest->counters : &none;
+}
+
 static bool check_options(const Reading *reading, bool has_transactions, GError **error)
 {
 	const KerfLatencyOptions *options = &reading->options->latency;
@@ -255,7 +309,10 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	g_autoptr(KerfSlowest) slowest =
 		kerf_slowest_new(labels, chosen->slowest ?: DEFAULT_SLOWEST);
 	g_autoptr(KerfProbeHits) hits = kerf_probe_hits_new();
-	Reading reading = { options, labels, digest, slowest, .hits = hits };
+	const GPtrArray *counters = find_counters(recordings, profile);
+	g_autoptr(KerfCounted) counted = kerf_counted_new(counters, labels);
+	Reading reading = { options, labels, digest,
+			    slowest, hits,   .counted = counters->len ? counted : NULL };
 
 	read_all(&reading, recordings);
 	if (!check_options(&reading, has_transactions, error))
@@ -266,6 +323,7 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	kerf_slowest_report(slowest, chosen->slowest, profile);
 	if (has_transactions)
 		kerf_table_set_on_request(kerf_probe_hits_report(hits, profile), true);
+	kerf_counted_report(counted, profile);
 	if (!recordings->len)
 		return true;
 	account(&reading, profile);

@@ -1,4 +1,4 @@
-/* The part of a report that is about probes and transactions. */
+/* The part of a report that is about probes, transactions and counters. */
 #pragma once
 
 #include "analysis/report.h"
@@ -6,6 +6,9 @@
 
 /* Whether it has any to report on. */
 bool kerf_latency_is_in(const KerfRecording *recording);
+
+/* Whether that is the answer for @recordings, and so comes first. */
+bool kerf_latency_leads(const GPtrArray *recordings);
 
 /* Adds the tables for @recordings, of KerfRecording, with their summary entries and notes. */
 bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *options,

@@ -184,10 +184,10 @@ static void add_routes(const Tables *tables, const KerfFamily *family)
 	KerfHistogram others = { 0 };
 
 	qsort(routes, count, sizeof(*routes), compare_routes);
-	for (guint i = 0; i < count; i++) {
+	for (guint i = 0, shown = 0; i < count; i++) {
 		const KerfRoute *route = routes[i];
 
-		if (i >= MAX_SHOWN_ROUTES || !route->length)
+		if (!route->length || shown++ >= MAX_SHOWN_ROUTES)
 			kerf_histogram_merge(&others, &route->durations);
 		else if (route->durations.count)
 			add_route(tables, route, &route->durations);

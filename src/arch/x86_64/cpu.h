@@ -89,6 +89,11 @@ static inline uint64_t kerf_arch_cycles(void)
 	return __builtin_ia32_rdtsc();
 }
 
+static inline uint64_t kerf_arch_read_counter(uint32_t index)
+{
+	return __builtin_ia32_rdpmc((int)index);
+}
+
 /* Returns the old value. Atomic against this thread's signal handlers, but not other threads. */
 static inline uint64_t kerf_arch_local_add(_Atomic uint64_t *counter, uint64_t amount)
 {

@@ -138,7 +138,7 @@ static bool copy_event(const Copy *copy, KerfTrack *track, KerfEvent event, size
 		return true;
 	}
 	*head = kerf_pack_event(kerf_packed_get_class(&event), time);
-	if (words && event.class != KERF_EVENT_PROBE)
+	if (words && event.class <= KERF_EVENT_UNTIMED_CALL)
 		payload[0] = kerf_pack_pair(event.id, payload[0] >> 32);
 	if (event.class == KERF_EVENT_LATE_EXIT) {
 		payload[1] = convert_time(copy, payload[1]);
@@ -186,6 +186,10 @@ static void add_account(KerfManifest *to, const KerfManifest *from)
 	to->probe_cost_ps = MAX(to->probe_cost_ps, from->probe_cost_ps);
 	to->clock_step_ps = MAX(to->clock_step_ps, from->clock_step_ps);
 	to->fault_overhead_ns = MAX(to->fault_overhead_ns, from->fault_overhead_ns);
+	to->fault_cost_ns = MAX(to->fault_cost_ns, from->fault_cost_ns);
+	to->reading_cost_ps = MAX(to->reading_cost_ps, from->reading_cost_ps);
+	if (!to->counters->len)
+		copy_strings(to->counters, from->counters);
 	to->has_stalls |= from->has_stalls;
 	to->user_ns += from->user_ns;
 	to->system_ns += from->system_ns;
@@ -212,6 +216,11 @@ static bool copy_recording(const KerfRecording *recording, KerfWriter *writer, i
 				 recording->dir,
 				 kerf_format_duration((double)from->sample_period_ns).text,
 				 kerf_format_duration((double)to->sample_period_ns).text);
+	if (to->counters->len && from->counters->len && !kerf_manifest_has_same_counters(to, from))
+		return kerf_fail(error,
+				 "cannot merge %s" KERF_CAUSE
+				 "it has other counters than an earlier input" POOL_THEM,
+				 recording->dir);
 	if (!copy_symbols(&copy, options))
 		return kerf_fail(error,
 				 "cannot merge %s" KERF_CAUSE

@@ -2,10 +2,11 @@
 
 #include "base/hash.h"
 #include "base/time.h"
+#include "wire/reading.h"
 
 #define MAX_LEAVES 3
 
-/* A payload is the function, unless the event is a stall, and then these. */
+/* A payload is the function, unless the event is a stall or a reading, and then these. */
 static const struct {
 	const char *name;
 	struct {
@@ -32,6 +33,9 @@ static const struct {
 	[KERF_EVENT_RUNNING] = { .name = "running" },
 	[KERF_EVENT_FAULT] = { .name = "page_fault" },
 	[KERF_EVENT_FAULT_END] = { .name = "page_fault_end" },
+	[KERF_EVENT_READING] = { "reading",
+				 { { "of", KERF_FIELD_STRING },
+				   { "total", KERF_FIELD_UNSIGNED } } },
 };
 
 static const char *const reasons[] = {
@@ -147,7 +151,7 @@ static const KerfKind *get_kind(Packed *packed, const KerfEvent *event)
 	name = kerf_packed_format_name(packed->recording->symbols, event);
 	kind = kerf_source_add_kind(&packed->base, packed->event.channel->layout, name);
 	g_hash_table_insert(packed->kinds, class, kind);
-	if (!kerf_event_is_stall(event->class))
+	if (!kerf_event_is_stall(event->class) && event->class != KERF_EVENT_READING)
 		kerf_field_add(kind->payload, KERF_FIELD_STRING, KERF_FUNCTION_FIELD);
 	if (event->has_value)
 		kerf_field_add(kind->payload, KERF_FIELD_UNSIGNED, "value");
@@ -157,6 +161,17 @@ static const KerfKind *get_kind(Packed *packed, const KerfEvent *event)
 				       classes[event->class].fields[i].name);
 	}
 	return kind;
+}
+
+static const char *name_reading(const KerfManifest *manifest, unsigned id)
+{
+	static const char *const fixed[KERF_READING_COUNTER] = { "cpu_ns", "faults", "waits",
+								 "preemptions", "uncounted_ns" };
+
+	if (id < KERF_READING_COUNTER)
+		return fixed[id];
+	id -= KERF_READING_COUNTER;
+	return id < manifest->counters->len ? manifest->counters->pdata[id] : KERF_FRAME_UNKNOWN;
 }
 
 static void unpack(Packed *packed, const KerfEvent *event)
@@ -176,6 +191,11 @@ static void unpack(Packed *packed, const KerfEvent *event)
 		break;
 	case KERF_EVENT_PROBE:
 		payload[1].uint = event->has_value ? event->payload[0] : 0;
+		break;
+	case KERF_EVENT_READING:
+		payload[0].string =
+			name_reading(manifest, kerf_wire_get_reading_id(*event->payload));
+		payload[1].uint = *event->payload >> KERF_READING_ID_BITS;
 		break;
 	case KERF_EVENT_SAMPLE:
 		payload[1].uint = event->payload[0] >> 32;

@@ -54,6 +54,11 @@ void kerf_planner_use_timers(KerfPlanner *planner)
 	planner->uses_timers = true;
 }
 
+void kerf_planner_flag_bounds(KerfPlanner *planner)
+{
+	planner->hooks->bound_flag = KERF_TAG_BOUND;
+}
+
 bool kerf_planner_hooks_exec(const KerfPlanner *planner)
 {
 	return planner->hooks_exec;
@@ -168,6 +173,8 @@ static void add_tracing(KerfPlanner *planner, KerfStubs *stubs, KerfModule *modu
 
 	if (is_entry_only)
 		hook.tag |= KERF_TAG_NO_EXIT;
+	if (kerf_hooks_get(planner->hooks, hook.tag & KERF_TAG_NUMBER)->marks)
+		hook.tag |= planner->hooks->bound_flag;
 	add_argument(planner, module, wish, &hook);
 	kerf_hooks_get(planner->hooks, hook.tag & KERF_TAG_NUMBER)->argument_is_signed |=
 		hook.argument_is_signed;

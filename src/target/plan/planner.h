@@ -13,6 +13,8 @@ void kerf_planner_free(KerfPlanner *planner);
 
 /* From now on plans also hook what sampling with timers needs. */
 void kerf_planner_use_timers(KerfPlanner *planner);
+/* And they tell the runtime which events bound transactions. */
+void kerf_planner_flag_bounds(KerfPlanner *planner);
 
 /*
  * Lends the plan for @module in a process whose main program is @program, or NULL if there is

@@ -31,6 +31,21 @@ static GPtrArray *match(GArray *scores, const KerfProbe *probe, const char *refu
 	return matching;
 }
 
+static uint32_t make_tag(const KerfHooks *hooks, uint32_t number)
+{
+	const KerfHook *hook = kerf_hooks_get(hooks, number);
+	uint32_t kind = hook->probe->kind;
+	uint32_t tag = number | (kerf_probe_is_scope(kind) ? KERF_TAG_SCOPE : KERF_TAG_PROBE);
+
+	if (kerf_probe_has_value(kind))
+		tag |= KERF_TAG_ARGUMENT;
+	if (hook->marks || kerf_probe_is_for_transactions(kind))
+		tag |= hooks->bound_flag;
+	if (kind == KERF_PROBE_END || kind == KERF_PROBE_SUSPEND)
+		tag |= hooks->bound_flag ? KERF_TAG_CLOSES : 0;
+	return tag;
+}
+
 static int compare_stubs(const void *a, const void *b)
 {
 	uint64_t first = ((const KerfProbeStub *)a)->address;
@@ -40,14 +55,14 @@ static int compare_stubs(const void *a, const void *b)
 }
 
 /* Without optimisation an end does not show which scope it is of, and is on if any scope is. */
-static void add_scope_ends(GArray *stubs, KerfBinary *binary, GHashTable *tokens)
+static void add_scope_ends(GArray *stubs, KerfBinary *binary, GHashTable *tokens, uint32_t flags)
 {
 	size_t count;
 	const KerfProbe *probes = kerf_binary_get_probes(binary, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		KerfProbeStub stub = { .address = probes[i].address,
-				       .tag = KERF_TAG_SCOPE_END | KERF_TAG_ARGUMENT };
+				       .tag = KERF_TAG_SCOPE_END | KERF_TAG_ARGUMENT | flags };
 
 		if (probes[i].kind == KERF_PROBE_SCOPE_END &&
 		    !kerf_probe_check(binary, &probes[i], &stub.value) &&
@@ -87,15 +102,13 @@ GArray *kerf_probes_plan(KerfModule *module, GArray *scores, KerfHooks *hooks, K
 					module->name, refusal);
 		if (!matching->len || refusal)
 			continue;
-		stub.tag = kerf_hooks_intern(hooks, hook, matching) |
-			   (kerf_probe_is_scope(probe->kind) ? KERF_TAG_SCOPE : KERF_TAG_PROBE) |
-			   (kerf_probe_has_value(probe->kind) ? KERF_TAG_ARGUMENT : 0);
+		stub.tag = make_tag(hooks, kerf_hooks_intern(hooks, hook, matching));
 		g_array_append_val(stubs, stub);
 		if (kerf_probe_is_scope(probe->kind))
 			g_hash_table_add(tokens, GSIZE_TO_POINTER(kerf_probe_scope_token(
 							 probe->line, strlen(probe->name))));
 	}
 	if (g_hash_table_size(tokens))
-		add_scope_ends(stubs, module->binary, tokens);
+		add_scope_ends(stubs, module->binary, tokens, hooks->bound_flag);
 	return stubs;
 }

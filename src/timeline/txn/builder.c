@@ -16,7 +16,8 @@ void kerf_builder_init(KerfBuilder *builder, KerfCast *cast, const KerfManifest 
 	*builder = (KerfBuilder){ .cast = cast,
 				  .hit_weight = 1,
 				  .scale = kerf_scale(manifest),
-				  .fault_overhead_ns = manifest->fault_overhead_ns };
+				  .fault_overhead_ns = manifest->fault_overhead_ns,
+				  .fault_cost_ns = manifest->fault_cost_ns };
 	kerf_flight_init(&builder->flight, visit, data);
 }
 
@@ -374,6 +375,9 @@ void kerf_builder_feed(const KerfPacket *packet, const KerfEvent *events, size_t
 			kerf_stalls_take(&strand->stalls, event->class, ns,
 					 builder->fault_overhead_ns, top ? &top->transaction : NULL,
 					 strand->tid);
+		} else if (event->class == KERF_EVENT_READING) {
+			kerf_usage_take(&strand->usage, *event->payload, ns, builder->fault_cost_ns,
+					top ? &top->transaction : NULL, strand->tid);
 		} else if (event->class != KERF_EVENT_SAMPLE) {
 			if (G_UNLIKELY(kerf_stalls_are_open(&strand->stalls)))
 				kerf_stalls_interrupt(&strand->stalls, ns,

@@ -13,7 +13,7 @@ typedef struct {
 	KerfCast *cast;      /* it counts hits there */
 	uint64_t hit_weight; /* 1, or 0 to leave the next events out of that count */
 	KerfScale scale;
-	uint64_t fault_overhead_ns;
+	uint64_t fault_overhead_ns, fault_cost_ns;
 	uint64_t events, unknown_events; /* the second are among the stray */
 
 	KerfFlight flight;

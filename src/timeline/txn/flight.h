@@ -5,7 +5,7 @@
 #pragma once
 
 #include "timeline/txn/stalls.h"
-#include "timeline/txn/transaction.h"
+#include "timeline/txn/usage.h"
 
 typedef struct KerfStrand KerfStrand;
 
@@ -37,6 +37,7 @@ struct KerfStrand {
 	int call_depth;   /* counts only the calls that bound transactions */
 	uint64_t strays;  /* since its last transaction: an end without a beginning claims them */
 	KerfStalls stalls;
+	KerfUsage usage;
 };
 
 typedef struct {
