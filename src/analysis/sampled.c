@@ -28,7 +28,7 @@ static const KerfColumn function_columns[] = {
 	  .show = KERF_SHOW_BARE },
 	{ "total_pct", SHARE },
 	{ "self_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER,
-	  .show = KERF_SHOW_NEVER, .role = KERF_AS_MAIN },
+	  .show = KERF_SHOW_NEVER, .additive = true, .role = KERF_AS_MAIN },
 	{ "total_ns", .type = KERF_INTEGER, .unit = "ns", .better = KERF_LOWER,
 	  .show = KERF_SHOW_NEVER, .role = KERF_AS_MAIN },
 	{ "inlined", .type = KERF_BOOLEAN, .show = KERF_SHOW_NEVER },

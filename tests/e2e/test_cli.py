@@ -39,7 +39,7 @@ def test_version(kerf):
 
 def test_every_way_to_ask_for_help_agrees(kerf):
     assert kerf().stdout == kerf("--help").stdout == kerf("-h").stdout == kerf("help").stdout
-    assert {"doctor", "completion", "help"} <= set(list_commands(kerf))
+    assert {"diff", "doctor", "completion", "help"} <= set(list_commands(kerf))
     for command in list_commands(kerf):
         text = kerf("help", command).stdout
         assert text.startswith(f"Usage: kerf {command} ")

@@ -8,15 +8,15 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* Of the rows that "comparisons" would have if none matched. Each takes 162 bytes. */
-#define MAX_COMPARISONS 20000000
+/* Each takes 162 bytes. */
+#define MAX_COMPARISONS 10000000
 
 typedef struct {
 	const KerfDiffInput *inputs;
 	size_t n_baselines;
 	KerfProfile *profile;
 	GPtrArray *joins;
-	bool is_named; /* the user chose the tables */
+
 } Diff;
 
 static KerfCompare get_hint(const KerfTable *table)
@@ -168,17 +168,15 @@ static bool check_baseline(const Diff *diff, size_t baseline, GError **error)
 			 old->path, new->path, had, has);
 }
 
-static bool check_size(const Diff *diff, GError **error)
+static bool match_rows(const Diff *diff, GError **error)
 {
 	uint64_t count = 0;
 
 	for (guint i = 0; i < diff->joins->len; i++) {
-		const KerfJoin *join = diff->joins->pdata[i];
+		KerfJoin *join = diff->joins->pdata[i];
 
-		for (size_t input = 0; input <= diff->n_baselines; input++)
-			if (join->tables[input])
-				count += kerf_table_count_rows(join->tables[input]) *
-					 join->metrics->len * diff->n_baselines;
+		kerf_join_match(join);
+		count += diff->n_baselines * join->items->len * join->metrics->len;
 	}
 	return count <= MAX_COMPARISONS ||
 	       kerf_fail(error,
@@ -188,21 +186,20 @@ static bool check_size(const Diff *diff, GError **error)
 			 kerf_format_count(count).text, kerf_format_count(MAX_COMPARISONS).text);
 }
 
-static bool choose_tables(Diff *diff, const char *const *names, GError **error)
+static bool choose_tables(const Diff *diff, const char *const *names, GError **error)
 {
 	for (; names && *names; names++) {
 		if (g_str_equal(*names, kerf_comparisons_schema.name) || is_joined(diff, *names))
 			continue;
 		if (!join_named(diff, *names, error))
 			return false;
-		diff->is_named = true;
 	}
-	if (!diff->is_named)
+	if (!diff->joins->len)
 		join_all(diff);
 	for (size_t i = 0; i < diff->n_baselines; i++)
 		if (!check_baseline(diff, i, error))
 			return false;
-	return check_size(diff, error);
+	return true;
 }
 
 KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,
@@ -211,20 +208,18 @@ KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const cha
 	g_autoptr(KerfProfile) profile = kerf_profile_new("diff");
 	g_autoptr(GPtrArray) joins = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_join_free);
 	KerfTable *comparisons = kerf_profile_add_table(profile, &kerf_comparisons_schema);
-	Diff diff = { inputs, count - 1, profile, joins, false };
+	Diff diff = { inputs, count - 1, profile, joins };
 
 	g_assert(count >= 2 && count - 1 <= KERF_DIFF_MAX_BASELINES);
-	if (!choose_tables(&diff, tables, error))
+	if (!choose_tables(&diff, tables, error) || !match_rows(&diff, error))
 		return NULL;
 	for (guint i = 0; i < joins->len; i++) {
-		KerfJoin *join = joins->pdata[i];
-		bool is_dull;
-
-		kerf_join_match(join);
-		kerf_comparisons_add(comparisons, join, inputs);
+		const KerfJoin *join = joins->pdata[i];
 		/* Counts that are all as they were, after a table that has the answer. */
-		is_dull = i && !join->schema->columns[join->lead].better &&
-			  !(kerf_join_get_item(join, 0)->impact > 0);
+		bool is_dull = i && !join->schema->columns[join->lead].better &&
+			       !(kerf_join_get_item(join, 0)->impact > 0);
+
+		kerf_comparisons_add(comparisons, join, inputs);
 		kerf_table_set_on_request(kerf_diff_add_view(profile, join), is_dull);
 	}
 	kerf_diff_conclude(profile, joins, inputs);

@@ -28,10 +28,19 @@ typedef struct {
 	KerfDoubts doubts;
 } KerfJoin;
 
-/* @tables, by input, must outlive the join. The new one is not NULL. Only schemas are read. */
+/* @tables, by input, must outlive the join. The new one is not NULL. */
 KerfJoin *kerf_join_new(const KerfTable *const *tables, size_t n_baselines);
 void kerf_join_free(KerfJoin *join);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfJoin, kerf_join_free)
+
+/* Null for KERF_NO_ROW, or if @column is -1. */
+KerfValue kerf_join_get_cell(const KerfJoin *join, size_t input, size_t row, int column);
+
+/* Whether the metric @column is other than zero anywhere. */
+bool kerf_join_has_any(const KerfJoin *join, int column);
+
+/* Whether it holds integers in every input. */
+bool kerf_join_is_integer(const KerfJoin *join, int column);
 
 /* Fills @items. The join must have a lead. */
 void kerf_join_match(KerfJoin *join);

@@ -22,7 +22,8 @@ typedef struct {
 } Entry;
 
 typedef struct {
-	GHashTable *places[SIDES]; /* the modules, paths and file names that occur */
+	/* What occurs on each side. */
+	GHashTable *modules[SIDES], *paths[SIDES], *file_names[SIDES];
 	KerfDoubts *doubts;
 } Matcher;
 
@@ -62,10 +63,10 @@ static bool share_place(const Entry *entries, size_t count)
 }
 
 /* A place that the other side has too has not been renamed: it is another place. */
-static bool may_become(const Matcher *matcher, const char *old, const char *new)
+static bool may_become(GHashTable *const places[SIDES], const char *old, const char *new)
 {
-	return g_str_equal(old, new) || (!g_hash_table_contains(matcher->places[NEW], old) &&
-					 !g_hash_table_contains(matcher->places[OLD], new));
+	return g_str_equal(old, new) || (!g_hash_table_contains(places[NEW], old) &&
+					 !g_hash_table_contains(places[OLD], new));
 }
 
 static bool is_renamed(const KerfIdentity *old, const KerfIdentity *new)
@@ -77,10 +78,11 @@ static bool is_renamed(const KerfIdentity *old, const KerfIdentity *new)
 static bool may_have_moved(const Matcher *matcher, const KerfIdentity *old, const KerfIdentity *new)
 {
 	if (!*old->file || !*new->file)
-		return may_become(matcher, old->module, new->module);
+		return may_become(matcher->modules, old->module, new->module);
 	if (is_renamed(old, new))
-		return may_become(matcher, get_tail(old->file, 1), get_tail(new->file, 1));
-	return may_become(matcher, old->file, new->file);
+		return may_become(matcher->file_names, get_tail(old->file, 1),
+				  get_tail(new->file, 1));
+	return may_become(matcher->paths, old->file, new->file);
 }
 
 /* Both sides are in the order of their lines. */
@@ -145,8 +147,11 @@ static void match_namesakes(const Matcher *matcher, Entry *entries, size_t count
 	}
 }
 
-static void add_side(const Matcher *matcher, GHashTable *namesakes, GArray *identities, int side)
+static void add_side(Matcher *matcher, GHashTable *namesakes, GArray *identities, int side)
 {
+	matcher->modules[side] = g_hash_table_new(g_str_hash, g_str_equal);
+	matcher->paths[side] = g_hash_table_new(g_str_hash, g_str_equal);
+	matcher->file_names[side] = g_hash_table_new(g_str_hash, g_str_equal);
 	for (guint i = 0; i < identities->len; i++) {
 		KerfIdentity *identity = &g_array_index(identities, KerfIdentity, i);
 		GArray *group = g_hash_table_lookup(namesakes, identity->key);
@@ -158,19 +163,17 @@ static void add_side(const Matcher *matcher, GHashTable *namesakes, GArray *iden
 		}
 		g_array_append_val(group, entry);
 		identity->partner = KERF_NO_ROW;
-		g_hash_table_add(matcher->places[side], (char *)identity->module);
-		g_hash_table_add(matcher->places[side], (char *)identity->file);
-		g_hash_table_add(matcher->places[side], (char *)get_tail(identity->file, 1));
+		g_hash_table_add(matcher->modules[side], (char *)identity->module);
+		g_hash_table_add(matcher->paths[side], (char *)identity->file);
+		g_hash_table_add(matcher->file_names[side], (char *)get_tail(identity->file, 1));
 	}
 }
 
 void kerf_identities_match(GArray *old, GArray *new, KerfDoubts *doubts)
 {
-	g_autoptr(GHashTable) old_places = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) new_places = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) namesakes =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
-	Matcher matcher = { { old_places, new_places }, doubts };
+	Matcher matcher = { .doubts = doubts };
 	GHashTableIter all;
 	GArray *group;
 
@@ -179,4 +182,9 @@ void kerf_identities_match(GArray *old, GArray *new, KerfDoubts *doubts)
 	g_hash_table_iter_init(&all, namesakes);
 	while (g_hash_table_iter_next(&all, NULL, (gpointer *)&group))
 		match_namesakes(&matcher, (Entry *)group->data, group->len);
+	for (int side = 0; side < SIDES; side++) {
+		g_hash_table_unref(matcher.modules[side]);
+		g_hash_table_unref(matcher.paths[side]);
+		g_hash_table_unref(matcher.file_names[side]);
+	}
 }

@@ -2,9 +2,10 @@
 
 #include "profile/label.h"
 
-/* More would not fit a line. The table "comparisons" has them all. */
+/* More would not fit a line, or a screen. The table "comparisons" has them all. */
 #define MAX_MAIN_METRICS 3
 #define MAX_CHANGES 7
+#define MAX_LINES 16
 
 /* Stands for the metric of the line at hand, in a view that gives each its own. */
 #define EACH_METRIC (-1)
@@ -70,6 +71,8 @@ static void add_figure(const View *view, const char *word, Source source, bool i
 		column.show = KERF_SHOW_SIGNED;
 	} else if (metric) {
 		column.unit = metric->unit;
+		column.type =
+			kerf_join_is_integer(join, source.column) ? KERF_INTEGER : KERF_NUMBER;
 		column.additive = metric->additive;
 	} else {
 		column.show = KERF_SHOW_ROW_UNIT;
@@ -94,14 +97,11 @@ static bool is_worth_showing(const KerfJoin *join, int metric)
 {
 	const KerfColumn *column = &join->schema->columns[metric];
 
-	if (metric == join->lead || column->role == KERF_AS_MAIN)
+	if (metric == join->lead)
 		return true;
-	for (guint i = 0; column->show == KERF_SHOW_IF_ANY && i < join->items->len; i++)
-		for (size_t input = 0; input <= join->n_baselines; input++)
-			if (fabs(kerf_value_to_double(kerf_join_get(
-				    join, kerf_join_get_item(join, i), input, metric))) > 0)
-				return true;
-	return column->show != KERF_SHOW_IF_ANY && column->show != KERF_SHOW_NEVER;
+	if (column->show == KERF_SHOW_IF_ANY)
+		return kerf_join_has_any(join, metric);
+	return column->show != KERF_SHOW_NEVER || column->role == KERF_AS_MAIN;
 }
 
 /* The main metrics in full, and if there is room, the change in each of the others. */
@@ -210,7 +210,7 @@ static KerfTable *fill(KerfProfile *profile, const View *view, const GArray *sho
 					view->columns->len, .title = join->schema->title,
 					.compare = KERF_COMPARE_NEVER });
 	for (guint i = 0; i < join->items->len; i++)
-		for (guint k = 0; k < (is_in_full ? shown->len : 1); k++)
+		for (guint k = 0; k < (is_in_full ? MIN(shown->len, MAX_LINES) : 1); k++)
 			add_line(table, view, kerf_join_get_item(join, i),
 				 g_array_index(shown, int, k));
 	return table;
