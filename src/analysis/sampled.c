@@ -51,8 +51,12 @@ static const KerfSchema line_schema = { "lines", KERF_COLUMNS(line_columns),
 					.title = "Source lines", .on_request = true,
 					.compare = KERF_COMPARE_ON_REQUEST };
 static const KerfSchema stack_schema = {
-	"stacks",          KERF_COLUMNS(stack_columns), .view = KERF_VIEW_FLAME,
-	.title = "Stacks", .on_request = true,          .compare = KERF_COMPARE_ON_REQUEST,
+	.name = "stacks",
+	KERF_COLUMNS(stack_columns),
+	.view = KERF_VIEW_FLAME,
+	.title = "Stacks",
+	.on_request = true,
+	.compare = KERF_COMPARE_ON_REQUEST,
 };
 
 static guint hash_line(gconstpointer key)

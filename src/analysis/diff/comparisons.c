@@ -24,8 +24,11 @@ static const KerfColumn columns[] = {
 };
 
 const KerfSchema kerf_comparisons_schema = {
-	"comparisons",      KERF_COLUMNS(columns),         .title = "Comparisons",
-	.on_request = true, .compare = KERF_COMPARE_NEVER,
+	.name = "comparisons",
+	KERF_COLUMNS(columns),
+	.title = "Comparisons",
+	.on_request = true,
+	.compare = KERF_COMPARE_NEVER,
 };
 
 static void add_metrics(KerfTable *comparisons, const KerfJoin *join, const KerfJoined *item,
