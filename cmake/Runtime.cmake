@@ -7,6 +7,8 @@ target_compile_options(kerf-rt PRIVATE
 	$<$<COMPILE_LANGUAGE:C>:-O2 -ffreestanding -mgeneral-regs-only -fno-stack-protector
 		-fasynchronous-unwind-tables -fvisibility=hidden -U_FORTIFY_SOURCE>
 	$<$<COMPILE_LANGUAGE:ASM>:-g0>)
-target_link_options(kerf-rt PRIVATE -nostartfiles LINKER:-z,now,-z,initfirst,-z,nodelete,-z,defs)
+# The entry point is how Kerf finds the structure of wire/attach.h in a running program.
+target_link_options(kerf-rt PRIVATE -nostartfiles LINKER:-z,now,-z,initfirst,-z,nodelete,-z,defs
+	LINKER:-e,kerf_rt_control)
 set_target_properties(kerf-rt PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
 install(TARGETS kerf-rt LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)

@@ -6,6 +6,7 @@
  *   walk.c         the stack walker declared in walk.h
  *   hooks.S        the routines and the pool of thunks declared in hooks.h
  *   the functions of code.h and stubs.h, which decode and relocate instructions
+ *   the functions of thread.h, which work on a thread that ptrace has stopped
  */
 #pragma once
 

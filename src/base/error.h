@@ -24,6 +24,9 @@ typedef enum {
 
 GQuark kerf_error_quark(void);
 
+/* The cause that @message gives, or else its first line. The caller owns the result. */
+char *kerf_error_get_cause(const char *message);
+
 /* Sets @error to KERF_ERROR_FAILED and yields FALSE. */
 #define kerf_fail(error, ...)                                                                      \
 	(g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED, __VA_ARGS__), FALSE)

@@ -48,6 +48,7 @@ typedef struct {
 	KerfOperands operands;
 	/* A program is required. It starts after "--", or at the first word past the operands. */
 	bool runs_program;
+	const bool *has_process; /* if this becomes true, a running process stands in for it */
 	/*
 	 * The status for Kerf's own failure; KERF_EXIT_ERROR if left out. KERF_EXIT_WRAPPER_ERROR
 	 * also turns the errors of a program that cannot start into 126 and 127.

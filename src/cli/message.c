@@ -47,3 +47,8 @@ void kerf_print_warning(const char *format, ...)
 	va_end(values);
 	print_message("warning", text);
 }
+
+void kerf_print_note(const char *text)
+{
+	print_message("note", text);
+}

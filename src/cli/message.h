@@ -10,3 +10,5 @@
 void kerf_print_error(const GError *error);
 /* "kerf: warning: ...". KERF_CAUSE and KERF_FIX work here too. */
 void kerf_print_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* "kerf: note: ...". */
+void kerf_print_note(const char *text);

@@ -80,6 +80,7 @@ static bool check_arguments(const KerfCommand *command, const KerfArguments *arg
 			    GError **error)
 {
 	const KerfOperands *wanted = &command->operands;
+	bool has_process = command->has_process && *command->has_process;
 	g_autofree char *problem = NULL;
 
 	if (arguments->operand_count < wanted->minimum)
@@ -91,7 +92,9 @@ static bool check_arguments(const KerfCommand *command, const KerfArguments *arg
 		 !g_strv_contains(wanted->choices, arguments->operands[0]))
 		problem =
 			g_strdup_printf("unknown %s \"%s\"", wanted->name, arguments->operands[0]);
-	else if (command->runs_program && !arguments->program)
+	else if (has_process && arguments->program)
+		problem = g_strdup("there is both a running process and a program to run");
+	else if (command->runs_program && !arguments->program && !has_process)
 		problem = g_strdup("no program to run");
 	return !problem || reject_usage(command, problem, error);
 }

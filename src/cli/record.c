@@ -24,9 +24,9 @@ static const char *const on_full_names[] = {
 static struct {
 	KerfRecordOptions record;
 	const char **sites, **probes, **transactions, **counters;
-	int64_t hz;
+	int64_t hz, pid;
 	int on_full;
-	bool has_on_full, has_buffer_size, has_duration, is_quiet;
+	bool has_on_full, has_buffer_size, has_duration, has_pid, is_quiet;
 } chosen = { .record.output = KERF_DEFAULT_RECORDING };
 
 static const KerfOption sources[] = {
@@ -74,6 +74,15 @@ static const KerfOption controls[] = {
 	{ NULL },
 };
 
+static const KerfOption attaching[] = {
+	{ "pid", "PID", "Record this running process, and leave it as it was",
+	  KERF_INTEGER(&chosen.pid, 1, INT32_MAX), .letter = 'p', .given = &chosen.has_pid },
+	{ "trust-seccomp", NULL, "Load Kerf's runtime into it although a seccomp filter may object",
+	  KERF_FLAG(&chosen.record.trusts_seccomp) },
+	{ NULL },
+};
+
+static const KerfOptionGroup attach_group = { "Attaching", attaching };
 static const KerfOptionGroup source_group = { "Sources", sources };
 static const KerfOptionGroup control_group = { "Recording", controls };
 
@@ -152,12 +161,14 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 				   kerf_format_bytes(KERF_RING_MIN_BYTES).text);
 	}
 	record->command = arguments->program;
+	record->pid = chosen.pid;
 	record->transactions = chosen.transactions;
 	record->sample_hz = chosen.hz || kerf_record_has_hooks(record) ? chosen.hz : DEFAULT_HZ;
 	record->drop_when_full = chosen.has_on_full ? chosen.on_full == ON_FULL_DROP
 						    : kerf_record_is_for_latency(record);
 	record->debug_dirs = kerf_debug_files_get_directories();
 	record->warn = warn;
+	record->tell = kerf_print_note;
 	record->server = kerf_server_get_options(error);
 	return record->server && check_readings(record, error) &&
 	       kerf_result_check_options(blank, error);
@@ -199,18 +210,22 @@ static int run(const KerfArguments *arguments, GError **error)
 const KerfCommand kerf_command_record = {
 	.name = "record",
 	.summary = "Run a program and record where its time goes",
-	.usage = "[OPTION...] -- PROGRAM [ARGUMENT...]",
+	.usage = "[OPTION...] -- PROGRAM [ARGUMENT...]\n[OPTION...] -p PID",
 	.description =
 		"Runs PROGRAM as it is, with its threads and child processes, and writes a "
 		"recording "
 		"that kerf report reads. The program keeps stdin and stdout; the summary goes to "
 		"stderr. Ctrl-C reaches the program, and what was measured is kept.\n\n"
+		"With -p it attaches to a running process instead, and says so once it records. "
+		"After "
+		"--duration, the load or Ctrl-C it restores the process's code, and exits with "
+		"0.\n\n"
 		"A SITE is a function (parse, Book::add), a glob ('sqlite3_*'), either of those "
 		"within a module (libz.so.1:deflate), a function with no symbol (sqlite3+0x1a40) "
 		"or "
 		"the function that holds a line (src/a.c:120). kerf list shows what a site "
 		"matches.",
-	.groups = KERF_GROUPS(&source_group, &control_group, &kerf_server_options,
+	.groups = KERF_GROUPS(&source_group, &control_group, &attach_group, &kerf_server_options,
 			      &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf record -- ./app input.txt", "See which functions use the CPU." },
@@ -218,8 +233,11 @@ const KerfCommand kerf_command_record = {
 		{ "kerf record --trace malloc@arg1 -- ./app",
 		  "Time malloc by the size asked for." },
 		{ "kerf record --txn handle --ready './ping' --load './client -n 1000' -- ./server",
-		  "Time each request of a server under load." }),
+		  "Time each request of a server under load." },
+		{ "kerf record -p 1234 --duration 10 --txn handle",
+		  "Time the requests of a server that is running." }),
 	.runs_program = true,
+	.has_process = &chosen.has_pid,
 	.failure_status = KERF_EXIT_WRAPPER_ERROR,
 	.run = run,
 };

@@ -4,6 +4,7 @@
 #include "base/time.h"
 #include "record/machine.h"
 #include "record/run.h"
+#include "target/proc.h"
 
 static void describe_sampling(KerfRun *run, const KerfPreflight *preflight)
 {
@@ -28,9 +29,10 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 	const KerfRecordOptions *options = run->options;
 	KerfCollector *collector = &run->collector;
 	KerfManifest *manifest = collector->writer->manifest;
+	g_auto(GStrv) running = options->pid ? kerf_proc_read_command(options->pid) : NULL;
 	struct stat status;
 
-	for (char *const *word = options->command; *word; word++)
+	for (char *const *word = running ? running : options->command; *word; word++)
 		g_ptr_array_add(manifest->command, g_strdup(*word));
 	for (const char *const *site = options->sites; site && *site; site++)
 		g_ptr_array_add(manifest->sites, g_strdup(*site));
@@ -52,7 +54,7 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 		manifest->clock_step_ps = kerf_clock_to_picoseconds(
 			&collector->clock, kerf_clock_measure_step(&collector->clock));
 	}
-	if (stat(preflight->program, &status) == 0 && status.st_mode & S_ISUID)
+	if (!running && stat(preflight->program, &status) == 0 && status.st_mode & S_ISUID)
 		kerf_notes_add(
 			&collector->notes,
 			"%s is set-uid, and could be recorded only because that has no effect "

@@ -87,7 +87,7 @@ bool kerf_run_finish(KerfRun *run, GError **error)
 			&collector->notes,
 			"reading debug information was interrupted, so some lines are missing");
 	is_fine = is_fine && kerf_verdict_give(collector, error);
-	if (!run->process->has_ended) {
+	if (!run->process->has_ended && !run->process->is_adopted) {
 		/* The recording can be read while the program runs on. */
 		kerf_run_checkpoint(run, true);
 		kerf_process_reap(run->process, true);

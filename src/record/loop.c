@@ -80,6 +80,8 @@ static void open_window(KerfRun *run, const Schedule *schedule)
 		kerf_session_set_state(collector->link->session, KERF_SESSION_RECORDING);
 	if (run->perf && kerf_record_starts_late(run->options))
 		kerf_perf_start(run->perf);
+	if (run->options->pid)
+		kerf_run_say_attached(run);
 }
 
 static void follow_server(KerfRun *run, Schedule *schedule, uint64_t now)
@@ -135,6 +137,8 @@ static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
 	check_writes(run);
 	if (run->write_error || now >= schedule->closes || schedule->server == KERF_SERVER_DONE)
 		return true;
+	if (run->options->pid && schedule->server != KERF_SERVER_STARTING)
+		return kerf_run_is_attachment_over(run);
 	if (schedule->server == KERF_SERVER_STARTING || run->options->server->load ||
 	    !kerf_process_reap(run->process, false))
 		return false;
@@ -164,6 +168,8 @@ static uint64_t collect(KerfRun *run)
 		kerf_link_serve(run->collector.link);
 		if (!kerf_rings_learn_hooks(run->rings, &run->write_error))
 			return 0;
+		if (run->attachment)
+			kerf_session_find_ended_threads(run->collector.link->session);
 		load = kerf_rings_drain(run->rings);
 	}
 	if ((run->samples && kerf_samples_drain(run->samples)) || load == KERF_RINGS_BEHIND)
@@ -202,6 +208,10 @@ static void stop(KerfRun *run, const Schedule *schedule)
 		kerf_session_set_state(collector->link->session, KERF_SESSION_OVER);
 	if (run->rings)
 		kerf_rings_finish(run->rings);
+	if (run->perf)
+		kerf_perf_stop(run->perf);
+	if (run->options->pid)
+		kerf_run_detach(run);
 	if (run->samples)
 		kerf_samples_finish(run->samples);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/install.h"
+#include "target/attach/checks.h"
 #include "target/perf/counters.h"
 #include "target/perf/reader.h"
 #include "target/program.h"
@@ -9,6 +10,7 @@
 void kerf_preflight_clear(KerfPreflight *preflight)
 {
 	g_free(preflight->program);
+	kerf_remote_free(preflight->remote);
 	g_free(preflight->runtime);
 	g_free(preflight->perf_refusal);
 }
@@ -40,8 +42,8 @@ static bool check_program(const KerfRecordOptions *options, const KerfPreflight 
 
 bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflight, GError **error)
 {
-	preflight->program = kerf_program_find(options->command[0], error);
-	if (!preflight->program)
+	if (options->pid ? !kerf_attach_check_process(options->pid, error)
+			 : !(preflight->program = kerf_program_find(options->command[0], error)))
 		return false;
 	if (options->counters &&
 	    !kerf_counters_resolve(options->counters, &preflight->settings, error))
@@ -51,10 +53,18 @@ bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflig
 		preflight->uses_perf = !preflight->perf_refusal;
 		preflight->uses_timers = preflight->perf_refusal && options->sample_hz;
 	}
-	if (!check_program(options, preflight, error))
+	if (!options->pid && !check_program(options, preflight, error))
 		return false;
 	if (!kerf_record_has_hooks(options) && !preflight->uses_timers)
 		return true;
-	preflight->runtime = kerf_install_find_runtime(error);
+	if (options->pid) {
+		preflight->remote =
+			kerf_attach_check_runtime(options->pid, options->trusts_seccomp, error);
+		if (!preflight->remote)
+			return false;
+		preflight->runtime = g_strdup(preflight->remote->runtime_path);
+	}
+	if (!preflight->runtime)
+		preflight->runtime = kerf_install_find_runtime(error);
 	return preflight->runtime != NULL;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "record/record.h"
-#include "wire/session.h"
+#include "target/attach/remote.h"
 
 typedef struct {
-	char *program;
+	char *program;      /* NULL for a running process */
+	KerfRemote *remote; /* that process, if it needs the runtime */
 	char *runtime;      /* NULL if the run needs none */
 	char *perf_refusal; /* set if it is wanted and refused */
 	bool uses_perf, uses_timers;

@@ -66,12 +66,26 @@ static bool link_runtime(KerfRun *run, const KerfPreflight *preflight, GError **
 	return true;
 }
 
-static bool prepare(KerfRun *run, const KerfPreflight *preflight, GError **error)
+static bool get_process(KerfRun *run, KerfPreflight *preflight, GError **error)
+{
+	KerfLink *link = run->collector.link;
+	g_auto(GStrv) environment = NULL;
+
+	if (run->options->pid) {
+		run->process = kerf_process_adopt((pid_t)run->options->pid, run->doorbell);
+		return !link || kerf_run_attach(run, g_steal_pointer(&preflight->remote), error);
+	}
+	environment = link ? kerf_link_make_environment(link) : g_get_environ();
+	run->process = kerf_process_prepare(preflight->program, run->options->command, environment,
+					    run->doorbell, error);
+	return run->process != NULL;
+}
+
+static bool prepare(KerfRun *run, KerfPreflight *preflight, GError **error)
 {
 	static _Atomic uint32_t private_doorbell;
 	const KerfRecordOptions *options = run->options;
 	KerfCollector *collector = &run->collector;
-	g_auto(GStrv) environment = NULL;
 
 	collector->notes.kept = collector->writer->manifest->notes;
 	collector->modules = kerf_modules_new(options->debug_dirs, preflight->runtime);
@@ -86,17 +100,16 @@ static bool prepare(KerfRun *run, const KerfPreflight *preflight, GError **error
 				 run->write_error->message);
 	if (preflight->runtime && !link_runtime(run, preflight, error))
 		return false;
-	environment =
-		collector->link ? kerf_link_make_environment(collector->link) : g_get_environ();
-	run->process = kerf_process_prepare(preflight->program, options->command, environment,
-					    run->doorbell, error);
-	if (!run->process || !collector->perf_times_threads)
-		return run->process != NULL;
+	if (!get_process(run, preflight, error))
+		return false;
+	if (!collector->perf_times_threads)
+		return true;
 	run->perf = kerf_perf_open(
 		(KerfPerfTarget){ .pid = run->process->pid,
 				  .period_ns = collector->writer->manifest->sample_period_ns,
 				  .watches_faults = collector->writer->manifest->has_stalls,
-				  .starts_late = kerf_record_starts_late(options) },
+				  .starts_late = kerf_record_starts_late(options),
+				  .is_running = options->pid != 0 },
 		error);
 	if (run->perf)
 		run->samples = kerf_samples_new(collector, run->perf);
@@ -107,6 +120,7 @@ static void run_clear(KerfRun *run)
 {
 	KerfCollector *collector = &run->collector;
 
+	kerf_attachment_free(run->attachment);
 	kerf_driver_free(run->driver);
 	kerf_process_free(run->process);
 	kerf_samples_free(run->samples);
@@ -159,6 +173,6 @@ bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **er
 		return false;
 	}
 	is_fine = kerf_run_finish(&run, error);
-	*exit_status = run.process->status;
+	*exit_status = MAX(run.process->status, 0);
 	return is_fine;
 }

@@ -1,4 +1,4 @@
-/* Runs a program and writes its recording. */
+/* Runs a program, or attaches to one, and writes its recording. */
 #pragma once
 
 #include <glib.h>
@@ -9,6 +9,8 @@
 
 typedef struct {
 	char *const *command;
+	uint32_t pid; /* of a running process, in place of @command */
+	bool trusts_seccomp;
 	const char *output;
 	unsigned sample_hz; /* 0 for no sampling */
 	/* These end with NULL, or are NULL. */
@@ -25,6 +27,7 @@ typedef struct {
 	const KerfServerOptions *server;
 	const char *collector_cpus; /* or NULL */
 	void (*warn)(const char *text);
+	void (*tell)(const char *text);
 } KerfRecordOptions;
 
 static inline bool kerf_record_has_hooks(const KerfRecordOptions *options)
@@ -35,12 +38,15 @@ static inline bool kerf_record_has_hooks(const KerfRecordOptions *options)
 /* Whether the program does anything before measuring begins. */
 static inline bool kerf_record_starts_late(const KerfRecordOptions *options)
 {
-	return options->delay_ns || options->server->ready;
+	return options->pid || options->delay_ns || options->server->ready;
 }
 
 /* Whether they ask for probes or transactions, which no pause should disturb. */
 bool kerf_record_is_for_latency(const KerfRecordOptions *options);
 
-/* Call it while this process has one thread. It returns only once the program has ended, and gives
- * its status as a shell would. A failure after the program has started leaves the recording. */
+/*
+ * Call it while this process has one thread. It returns only once a program that it started has
+ * ended, and gives its status as a shell would; or else 0. A failure after the program has started
+ * leaves the recording.
+ */
 bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **error);

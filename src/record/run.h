@@ -5,11 +5,13 @@
 #include "record/rings.h"
 #include "record/samples.h"
 #include "target/affinity.h"
+#include "target/attach/attach.h"
 
 typedef struct {
 	const KerfRecordOptions *options;
 	KerfCollector collector;
 	KerfProcess *process;
+	KerfAttachment *attachment; /* NULL unless a running process got the runtime */
 	KerfDriver *driver;
 	KerfAffinity affinity;
 	_Atomic uint32_t *doorbell;
@@ -30,3 +32,9 @@ bool kerf_run_measure(KerfRun *run, GError **error);
 
 /* Completes the recording, and waits for a program that Kerf started. */
 bool kerf_run_finish(KerfRun *run, GError **error);
+
+/* These are for a running process. The first takes over @remote. */
+bool kerf_run_attach(KerfRun *run, KerfRemote *remote, GError **error);
+void kerf_run_say_attached(const KerfRun *run);
+bool kerf_run_is_attachment_over(KerfRun *run);
+void kerf_run_detach(KerfRun *run);

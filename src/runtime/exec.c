@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/attach.h"
 #include "runtime/sandbox.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
@@ -100,6 +101,9 @@ static bool may_preload(const struct exec_call *call)
 	struct kerf_wire_request *request;
 	struct kerf_wire_reply reply;
 
+	/* Kerf could not restore a program that it does not know of. */
+	if (kerf_rt_control.is_attached)
+		return false;
 	/* Filters outlast exec, and the next program's runtime would not know of them. */
 	if (kerf_rt_sandbox_hampers())
 		return false;

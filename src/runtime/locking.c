@@ -87,3 +87,38 @@ int kerf_rt_mlockall(int flags)
 		result = kerf_rt_syscall_for_program(SYS_mlockall, flags & ~MCL_CURRENT);
 	return kerf_rt_to_libc(result);
 }
+
+/* The flags that apply to new mappings, which only a new mapping can tell. */
+static int find_future_flags(void)
+{
+	void *page = kerf_rt_map(0, KERF_ARCH_PAGE_SIZE);
+	uint8_t is_resident = 0;
+	int flags = 0;
+
+	if (!page)
+		return 0;
+	if (kerf_rt_syscall(SYS_madvise, page, KERF_ARCH_PAGE_SIZE, MADV_DONTNEED) == -EINVAL) {
+		kerf_rt_syscall(SYS_mincore, page, KERF_ARCH_PAGE_SIZE, &is_resident);
+		flags = is_resident & 1 ? MCL_FUTURE : MCL_FUTURE | MCL_ONFAULT;
+	}
+	kerf_rt_syscall(SYS_munmap, page, KERF_ARCH_PAGE_SIZE);
+	return flags;
+}
+
+int kerf_rt_postpone_locking(void)
+{
+	int flags = find_future_flags();
+
+	if (flags)
+		kerf_rt_syscall(SYS_mlockall, MCL_FUTURE | MCL_ONFAULT);
+	return flags;
+}
+
+void kerf_rt_resume_locking(int flags, long mapping, uint64_t size)
+{
+	if (!flags)
+		return;
+	if (!kerf_rt_failed(mapping))
+		kerf_rt_syscall(SYS_munlock, mapping, size);
+	kerf_rt_syscall(SYS_mlockall, flags);
+}

@@ -3,13 +3,12 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "runtime/attach.h"
 #include "runtime/calls.h"
 #include "runtime/patch.h"
 #include "runtime/probes.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
-
-#define MAX_MODULES 8192
 
 struct module {
 	uint64_t start;
@@ -29,10 +28,13 @@ struct name_space {
 	const struct name_space *next;
 };
 
-static struct module modules[MAX_MODULES];
+static struct module modules[KERF_MAX_MODULES];
 static _Atomic unsigned module_count;
 static const struct name_space *first_name_space;
 static uint64_t vdso;
+static bool leaves_patching_to_kerf;
+
+struct kerf_wire_hooked kerf_rt_hooked[KERF_MAX_MODULES];
 
 static struct module *find_entry(const void *dynamic)
 {
@@ -54,12 +56,19 @@ static const char *base_name(const char *path)
 
 static void hook(struct module *module, const struct kerf_wire_reply *answer)
 {
+	struct kerf_wire_hooked *hooked = &kerf_rt_hooked[module - modules];
 	struct kerf_wire_mailbox *mailbox;
 	struct kerf_rt_patching patching;
 	struct kerf_wire_reply reply;
 
-	kerf_rt_apply_plan(module->plan, module->bias, answer->start, answer->end, &patching);
+	kerf_rt_place_stubs(module->plan, module->bias, answer->start, answer->end, &patching);
 	module->stubs = patching.stubs;
+	hooked->bias = module->bias;
+	hooked->plan = (uintptr_t)module->plan;
+	hooked->stubs = patching.error ? 0 : (uintptr_t)patching.stubs;
+	kerf_rt_control.module_count = module_count;
+	if (!patching.error && !leaves_patching_to_kerf)
+		patching.error = kerf_rt_rewrite_code(module->plan, module->bias, true, &patching);
 	mailbox = kerf_rt_begin_request(KERF_REQUEST_PATCHED);
 	if (!mailbox)
 		return;
@@ -114,7 +123,7 @@ static void add(const struct link_map *map, const char *program_name)
 	struct module *module = find_entry(NULL);
 	struct kerf_wire_reply reply;
 
-	if (!module && module_count < MAX_MODULES)
+	if (!module && module_count < KERF_MAX_MODULES)
 		module = &modules[module_count++];
 	if (!module || !ask_about(map, program_name, &reply))
 		return;
@@ -134,12 +143,41 @@ static void add(const struct link_map *map, const char *program_name)
 		kerf_rt_probes_warm_up();
 }
 
+static void free_entry(struct module *module)
+{
+	uint8_t *stubs = module->stubs;
+
+	kerf_rt_hooked[module - modules].stubs = 0;
+	module->dynamic = NULL;
+	module->unwind_table = NULL;
+	module->stubs = NULL;
+	if (stubs)
+		kerf_rt_syscall(SYS_munmap, stubs, module->plan->stubs_size);
+}
+
 static void forget(struct module *module)
 {
 	module->size = 0;
-	module->dynamic = NULL;
-	if (module->stubs)
-		kerf_rt_syscall(SYS_munmap, module->stubs, module->plan->stubs_size);
+	free_entry(module);
+}
+
+/* Their ranges stay, since exceptions may still pass through thunks. */
+void kerf_rt_modules_forget(void)
+{
+	for (unsigned i = 0; i < module_count; i++)
+		free_entry(&modules[i]);
+}
+
+bool kerf_rt_modules_unpatch(void)
+{
+	for (unsigned i = 0; i < module_count; i++) {
+		struct kerf_rt_patching patching = { .stubs = modules[i].stubs };
+
+		if (patching.stubs &&
+		    kerf_rt_rewrite_code(modules[i].plan, modules[i].bias, false, &patching))
+			return false;
+	}
+	return true;
 }
 
 static const struct name_space *next_name_space(const struct name_space *space)
@@ -147,13 +185,19 @@ static const struct name_space *next_name_space(const struct name_space *space)
 	return space->debug.r_version >= 2 ? space->next : NULL;
 }
 
-void kerf_rt_modules_update(void)
+static bool is_consistent(void)
+{
+	for (const struct name_space *space = first_name_space; space;
+	     space = next_name_space(space))
+		if (space->debug.r_state != RT_CONSISTENT)
+			return false;
+	return true;
+}
+
+static void catch_up(void)
 {
 	const struct name_space *space;
 
-	for (space = first_name_space; space; space = next_name_space(space))
-		if (space->debug.r_state != RT_CONSISTENT)
-			return;
 	for (unsigned i = 0; i < module_count; i++)
 		modules[i].is_loaded = false;
 	for (space = first_name_space; space; space = next_name_space(space)) {
@@ -171,11 +215,15 @@ void kerf_rt_modules_update(void)
 			forget(&modules[i]);
 }
 
-bool kerf_rt_modules_init(const char *program_name)
+void kerf_rt_modules_update(void)
+{
+	if (is_consistent())
+		catch_up();
+}
+
+static void find_loader(void)
 {
 	const struct link_map *program = _r_debug.r_map;
-	struct kerf_wire_mailbox *mailbox;
-	struct kerf_wire_reply reply;
 
 	/* A program that names _r_debug has a copy, which the loader does not keep up to date. */
 	first_name_space = (const void *)&_r_debug;
@@ -183,10 +231,35 @@ bool kerf_rt_modules_init(const char *program_name)
 		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
 			first_name_space = (const void *)entry->d_un.d_ptr;
 	vdso = getauxval(AT_SYSINFO_EHDR);
-	add(program, program_name);
+}
+
+static bool announce_all(const char *program_name)
+{
+	struct kerf_wire_mailbox *mailbox;
+	struct kerf_wire_reply reply;
+
+	if (!find_entry(_r_debug.r_map->l_ld))
+		add(_r_debug.r_map, program_name);
 	kerf_rt_modules_update();
 	mailbox = kerf_rt_begin_request(KERF_REQUEST_READY);
 	return mailbox && kerf_rt_ask(mailbox, &reply) && reply.is_allowed;
+}
+
+bool kerf_rt_modules_init(const char *program_name)
+{
+	find_loader();
+	return announce_all(program_name);
+}
+
+bool kerf_rt_modules_prepare(const char *program_name)
+{
+	find_loader();
+	if (!is_consistent())
+		return false;
+	leaves_patching_to_kerf = true;
+	announce_all(program_name);
+	leaves_patching_to_kerf = false;
+	return is_consistent();
 }
 
 void kerf_rt_modules_describe(struct kerf_walk_code *code)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/walk.h"
-#include "wire/session.h"
+#include "wire/attach.h"
 
 struct kerf_rt_unwinder {
 	enum kerf_wire_unwinder kind;
@@ -11,6 +11,15 @@ struct kerf_rt_unwinder {
 
 /* Announces what is loaded at start. Returns whether Kerf's variables may be hidden. */
 bool kerf_rt_modules_init(const char *program_name);
+/* The same while other threads run, so it patches nothing. Fails if the loader is at work. */
+bool kerf_rt_modules_prepare(const char *program_name);
+
+/* For a process with one thread. Fails if some patch stays. */
+bool kerf_rt_modules_unpatch(void);
+/* Unmaps all stubs, and lets go of the session's plans and tables. */
+void kerf_rt_modules_forget(void);
+
+extern struct kerf_wire_hooked kerf_rt_hooked[KERF_MAX_MODULES];
 
 /* Catches up with the loader, which holds its lock and has not yet run new modules' code. */
 void kerf_rt_modules_update(void);

@@ -61,14 +61,17 @@ static void fill_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint8_t
 	services[KERF_SERVICE_MLOCKALL] = kerf_rt_mlockall;
 }
 
-static bool apply_patch(const struct kerf_wire_patch *patch, uint64_t bias, const uint8_t *stubs)
+static bool rewrite(const struct kerf_wire_patch *patch, uint64_t bias, const uint8_t *stubs,
+		    bool applies)
 {
-	uint8_t *code = (uint8_t *)(bias + patch->address);
+	uint8_t *code = (uint8_t *)(bias + patch->address), jump[KERF_PATCH_SIZE];
+	const uint8_t *expected = applies ? patch->original : jump;
 
+	kerf_arch_encode_jump(jump, (uintptr_t)code, (uintptr_t)stubs + patch->stub);
 	for (unsigned i = 0; i < KERF_PATCH_SIZE; i++)
-		if (code[i] != patch->original[i])
+		if (code[i] != expected[i])
 			return false;
-	kerf_arch_write_jump(code, (uintptr_t)stubs + patch->stub);
+	kerf_rt_copy(code, applies ? jump : patch->original, KERF_PATCH_SIZE);
 	return true;
 }
 
@@ -77,7 +80,7 @@ static int protect(uint64_t start, uint64_t end, int protection)
 	return (int)-kerf_rt_syscall(SYS_mprotect, start, end - start, protection);
 }
 
-static int apply_patches(const struct kerf_wire_plan *plan, uint64_t bias,
+int kerf_rt_rewrite_code(const struct kerf_wire_plan *plan, uint64_t bias, bool applies,
 			 struct kerf_rt_patching *result)
 {
 	const struct kerf_wire_patch *patches = kerf_wire_patches(plan);
@@ -95,14 +98,14 @@ static int apply_patches(const struct kerf_wire_plan *plan, uint64_t bias,
 		if (error)
 			return error;
 		for (uint32_t i = first; i < next; i++)
-			result->skipped += !apply_patch(&patches[i], bias, result->stubs);
+			result->skipped += !rewrite(&patches[i], bias, result->stubs, applies);
 		protect(start, end, PROT_READ | PROT_EXEC);
 	}
 	return 0;
 }
 
-void kerf_rt_apply_plan(const struct kerf_wire_plan *plan, uint64_t bias, uint64_t start,
-			uint64_t end, struct kerf_rt_patching *result)
+void kerf_rt_place_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint64_t start,
+			 uint64_t end, struct kerf_rt_patching *result)
 {
 	uint64_t size = page_up(plan->stubs_size);
 	uint8_t *stubs = map_near(start, end, size);
@@ -114,6 +117,4 @@ void kerf_rt_apply_plan(const struct kerf_wire_plan *plan, uint64_t bias, uint64
 		return;
 	fill_stubs(plan, bias, stubs);
 	result->error = protect((uintptr_t)stubs, (uintptr_t)stubs + size, PROT_READ | PROT_EXEC);
-	if (!result->error)
-		result->error = apply_patches(plan, bias, result);
 }

@@ -1,5 +1,7 @@
-/* Applying a plan to a module in which no thread runs yet. */
+/* Applying a plan to a module in which no other thread runs. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "wire/plan.h"
 
@@ -10,5 +12,9 @@ struct kerf_rt_patching {
 };
 
 /* @start and @end are where the module lies in memory. */
-void kerf_rt_apply_plan(const struct kerf_wire_plan *plan, uint64_t bias, uint64_t start,
-			uint64_t end, struct kerf_rt_patching *result);
+void kerf_rt_place_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint64_t start,
+			 uint64_t end, struct kerf_rt_patching *result);
+
+/* Writes the jumps to the stubs in @result, or takes them out again. Returns an errno, or 0. */
+int kerf_rt_rewrite_code(const struct kerf_wire_plan *plan, uint64_t bias, bool applies,
+			 struct kerf_rt_patching *result);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <time.h>
 
+#include "runtime/attach.h"
 #include "runtime/emit.h"
 #include "runtime/modules.h"
 #include "runtime/session.h"
@@ -15,12 +16,16 @@
  */
 #define SAMPLE_SIGNAL 32
 
-/* The calling thread's tick counts: user and system time together, and user time alone. */
-#define CLOCK_THREAD_TICKS (-4)
-#define CLOCK_THREAD_USER_TICKS (-3)
+/* A thread's tick counts, the caller's for 0: user and system time together, and user time alone.
+ */
+#define CLOCK_THREAD_TICKS(tid) ((int)(~(uint32_t)(tid) << 3 | 4))
+#define CLOCK_THREAD_USER_TICKS(tid) ((int)(~(uint32_t)(tid) << 3 | 5))
 
 /* Shorter than any tick, so that the timer fires at each one. */
 #define TIMER_INTERVAL_NS 100000
+
+/* A stopped thread is on its way back into a system call, which a signal would make fail. */
+#define LONGER_THAN_A_TICK_NS 10500000
 
 /* For writers that the signal interrupted after they had checked for room. */
 #define INTERRUPTED_WRITERS_BYTES 1024
@@ -28,6 +33,7 @@
 typedef void signal_handler(int, siginfo_t *, void *);
 
 static signal_handler *cancel_handler;
+static struct kerf_arch_sigaction replaced;
 static bool has_stopped;
 
 struct walk {
@@ -117,24 +123,17 @@ static uint32_t take_periods(uint64_t *origin, uint64_t now)
 	return (uint32_t)periods;
 }
 
-static void delete_timer(struct kerf_rt_thread *thread)
-{
-	if (thread->has_timer)
-		kerf_rt_syscall(SYS_timer_delete, thread->timer);
-	thread->has_timer = false;
-}
-
 static void take_sample(struct kerf_rt_thread *thread, const void *context)
 {
-	uint64_t all = kerf_rt_read_clock(CLOCK_THREAD_TICKS);
-	uint64_t user = kerf_rt_read_clock(CLOCK_THREAD_USER_TICKS);
+	uint64_t all = kerf_rt_read_clock(CLOCK_THREAD_TICKS(0));
+	uint64_t user = kerf_rt_read_clock(CLOCK_THREAD_USER_TICKS(0));
 	uint32_t user_weight = take_periods(&thread->user_origin_ns, user);
 	uint32_t kernel_weight = take_periods(&thread->kernel_origin_ns, all - user);
 
 	/* All that is known of it, should the process be killed. */
 	thread->writer.ring->cpu_ns = kerf_rt_read_clock(CLOCK_THREAD_CPUTIME_ID);
 	if (!kerf_rt_session_is_open())
-		delete_timer(thread);
+		kerf_rt_thread_delete_timer(thread);
 	else if (kerf_rt_session_is_recording() && (user_weight || kernel_weight))
 		write_sample(&thread->writer, context, user_weight, kernel_weight);
 }
@@ -168,9 +167,25 @@ void kerf_rt_sampler_init(void)
 	if (!kerf_rt_session->settings.sample_period_ns)
 		return;
 	kerf_rt_syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, &old, sizeof(action.mask));
-	if (old.flags & SA_SIGINFO)
-		cancel_handler = old.handler;
-	kerf_rt_sampler_start_thread();
+	kerf_rt_control.has_timers = true;
+	if (old.handler == on_signal)
+		return;
+	replaced = old;
+	cancel_handler = old.flags & SA_SIGINFO ? old.handler : NULL;
+}
+
+void kerf_rt_sampler_finish(void)
+{
+	struct kerf_arch_sigaction now = { 0 }, ignore = { .handler = SIG_IGN };
+
+	kerf_rt_threads_delete_timers();
+	kerf_rt_control.has_timers = false;
+	kerf_rt_syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &now, sizeof(now.mask));
+	/* Ignoring it discards the timers' last signals. It would a cancellation too. */
+	if (now.handler != on_signal || cancel_handler)
+		return;
+	kerf_rt_syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &ignore, NULL, sizeof(now.mask));
+	kerf_rt_syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &replaced, NULL, sizeof(now.mask));
 }
 
 void kerf_rt_sampler_guard_handler(struct kerf_arch_entry *entry)
@@ -184,14 +199,15 @@ void kerf_rt_sampler_guard_handler(struct kerf_arch_entry *entry)
 	entry->arguments[1] = 0;
 }
 
-static bool start_timer(struct kerf_rt_thread *thread)
+static bool start_timer(struct kerf_rt_thread *thread, long first_ns)
 {
+	uint32_t tid = thread->writer.ring->tid;
 	/* A random phase gives a thread that is shorter than a period its fair chance. */
 	uint64_t phase = kerf_arch_cycles() * UINT64_C(0x9e3779b97f4a7c15) >> 24;
-	uint64_t all = kerf_rt_read_clock(CLOCK_THREAD_TICKS);
-	uint64_t user = kerf_rt_read_clock(CLOCK_THREAD_USER_TICKS);
+	uint64_t all = kerf_rt_read_clock(CLOCK_THREAD_TICKS(tid));
+	uint64_t user = kerf_rt_read_clock(CLOCK_THREAD_USER_TICKS(tid));
 	struct itimerspec every_tick = { .it_interval.tv_nsec = TIMER_INTERVAL_NS,
-					 .it_value.tv_nsec = 1 };
+					 .it_value.tv_nsec = first_ns };
 	struct sigevent event;
 
 	phase %= kerf_rt_session->settings.sample_period_ns;
@@ -200,23 +216,35 @@ static bool start_timer(struct kerf_rt_thread *thread)
 	event.sigev_value.sival_ptr = NULL;
 	event.sigev_signo = SAMPLE_SIGNAL;
 	event.sigev_notify = SIGEV_THREAD_ID;
-	event._sigev_un._tid = (pid_t)thread->writer.ring->tid;
-	if (kerf_rt_syscall(SYS_timer_create, CLOCK_THREAD_TICKS, &event, &thread->timer))
+	event._sigev_un._tid = (pid_t)tid;
+	if (kerf_rt_syscall(SYS_timer_create, CLOCK_THREAD_TICKS(tid), &event, &thread->timer))
 		return false;
 	thread->has_timer = true;
 	return !kerf_rt_syscall(SYS_timer_settime, thread->timer, 0, &every_tick);
 }
 
+static bool is_wanted(void)
+{
+	return kerf_rt_session->settings.sample_period_ns && !has_stopped &&
+	       kerf_rt_session_is_open();
+}
+
+static void start_sampling(struct kerf_rt_thread *thread, long first_ns)
+{
+	if (!thread || (!thread->has_timer && !start_timer(thread, first_ns)))
+		kerf_rt_session->unsampled_threads++;
+}
+
 void kerf_rt_sampler_start_thread(void)
 {
-	struct kerf_rt_thread *thread;
+	if (is_wanted())
+		start_sampling(kerf_rt_thread_claim(), 1);
+}
 
-	if (!kerf_rt_session->settings.sample_period_ns || has_stopped ||
-	    !kerf_rt_session_is_open())
-		return;
-	thread = kerf_rt_thread_claim();
-	if (!thread || (!thread->has_timer && !start_timer(thread)))
-		kerf_rt_session->unsampled_threads++;
+void kerf_rt_sampler_start_other_thread(const struct kerf_wire_thread *other)
+{
+	if (is_wanted())
+		start_sampling(kerf_rt_thread_claim_for(other), LONGER_THAN_A_TICK_NS);
 }
 
 void kerf_rt_sampler_stop_thread(void)
@@ -225,12 +253,12 @@ void kerf_rt_sampler_stop_thread(void)
 
 	/* The main thread gets here before its exit handlers. Its timer ends with the process. */
 	if (thread && thread->writer.ring->tid != thread->writer.ring->pid)
-		delete_timer(thread);
+		kerf_rt_thread_delete_timer(thread);
 }
 
 void kerf_rt_sampler_stop_process(void)
 {
 	has_stopped = true;
 	for (struct kerf_rt_thread *thread = NULL; (thread = kerf_rt_thread_next(thread));)
-		delete_timer(thread);
+		kerf_rt_thread_delete_timer(thread);
 }

@@ -6,9 +6,13 @@
 #pragma once
 
 #include "arch/cpu.h"
+#include "wire/attach.h"
 
 void kerf_rt_sampler_init(void);
+/* Undoes that, and deletes all timers. No other thread may run. */
+void kerf_rt_sampler_finish(void);
 void kerf_rt_sampler_start_thread(void);
+void kerf_rt_sampler_start_other_thread(const struct kerf_wire_thread *other);
 void kerf_rt_sampler_stop_thread(void);
 void kerf_rt_sampler_stop_process(void);
 

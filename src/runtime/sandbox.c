@@ -24,7 +24,8 @@ static const uint16_t used_by_runtime[] = {
 	SYS_mmap,          SYS_mprotect,      SYS_munmap,       SYS_prctl,
 	SYS_readlink,      SYS_rt_sigaction,  SYS_rt_sigreturn, SYS_rt_sigprocmask,
 	SYS_shmat,         SYS_shmctl,        SYS_shmdt,        SYS_timer_create,
-	SYS_timer_delete,  SYS_timer_settime,
+	SYS_timer_delete,  SYS_timer_settime, SYS_mincore,      SYS_mlockall,
+	SYS_munlock,
 };
 
 static bool is_harmless(struct sock_filter verdict)

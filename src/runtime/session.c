@@ -6,6 +6,8 @@
 #include <sys/shm.h>
 #include <time.h>
 
+#include "runtime/attach.h"
+#include "runtime/locking.h"
 #include "runtime/system.h"
 #include "runtime/thread.h"
 
@@ -29,27 +31,37 @@ static uint64_t parse_number(const char **text)
 bool kerf_rt_session_join(const char *address)
 {
 	uint64_t segment = parse_number(&address);
-	uint64_t token = parse_number(&address);
+
+	return !kerf_rt_session_join_by_number(segment, parse_number(&address));
+}
+
+long kerf_rt_session_join_by_number(uint64_t segment, uint64_t token)
+{
+	int future = kerf_rt_control.is_attached ? kerf_rt_postpone_locking() : 0;
 	long mapped = kerf_rt_syscall(SYS_shmat, segment);
 	struct kerf_wire_session *session = (void *)mapped;
 	struct shmid_ds status;
 
+	status.shm_segsz = 0;
+	kerf_rt_syscall(SYS_shmctl, segment, IPC_STAT, &status);
+	kerf_rt_resume_locking(future, mapped, status.shm_segsz);
 	if (kerf_rt_failed(mapped))
-		return false;
+		return mapped;
 	if (session->token == token && session->version != KERF_WIRE_VERSION)
 		session->foreign_version = KERF_WIRE_VERSION;
 	if (session->token != token || session->version != KERF_WIRE_VERSION) {
 		kerf_rt_syscall(SYS_shmdt, session);
-		return false;
+		return -EPROTO;
 	}
-	status.shm_segsz = 0;
-	kerf_rt_syscall(SYS_shmctl, segment, IPC_STAT, &status);
 	kerf_rt_syscall(SYS_madvise, session, status.shm_segsz, MADV_DONTDUMP);
+	vdso_clock_gettime = NULL;
 	if (session->settings.vdso_clock)
 		vdso_clock_gettime =
 			(void *)(getauxval(AT_SYSINFO_EHDR) + session->settings.vdso_clock);
+	kerf_rt_space = 0;
 	kerf_rt_session = session;
-	return true;
+	kerf_rt_control.session = (uintptr_t)session;
+	return 0;
 }
 
 bool kerf_rt_session_is_open(void)

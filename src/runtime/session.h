@@ -11,6 +11,8 @@ extern _Atomic uint32_t kerf_rt_space;
 
 /* Attaches to the session that @address (SEGMENT:TOKEN) names. */
 bool kerf_rt_session_join(const char *address);
+/* Returns 0 or a negated errno. */
+long kerf_rt_session_join_by_number(uint64_t segment, uint64_t token);
 
 /* False for good once Kerf has finished or died. */
 bool kerf_rt_session_is_open(void);

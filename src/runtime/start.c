@@ -1,9 +1,8 @@
 /*
- * libkerf-rt.so: the part of Kerf that is preloaded into the program. It applies Kerf's plans and
+ * libkerf-rt.so: the part of Kerf that is loaded into the program. It applies Kerf's plans and
  * writes to shared memory. It never exits the program, writes to its streams or keeps a descriptor.
  */
-#include <pthread.h>
-
+#include "runtime/attach.h"
 #include "runtime/calls.h"
 #include "runtime/exec.h"
 #include "runtime/modules.h"
@@ -13,9 +12,6 @@
 #include "runtime/session.h"
 #include "runtime/system.h"
 #include "runtime/thread.h"
-
-/* pthread_atfork wants it. The start files that define it would add calls into libc at exit. */
-void *__dso_handle;
 
 void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
 		       uint64_t *sp)
@@ -53,25 +49,19 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 	}
 }
 
-static void after_fork(void)
-{
-	kerf_rt_thread_after_fork();
-	kerf_rt_sampler_start_thread();
-}
-
-/* Linked with -z initfirst, so this runs before any other constructor, with one thread. */
+/* Linked with -z initfirst, so when preloaded this runs before any other constructor. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
 	const char *session = kerf_rt_find_session(environment);
 
-	if (!session || !kerf_rt_session_join(session) || !kerf_rt_threads_init())
+	kerf_rt_control.is_loaded = true;
+	if (!session || !kerf_rt_session_join(session) || !kerf_rt_set_up())
 		return;
-	kerf_rt_system_init();
 	kerf_rt_exec_init(environment);
-	pthread_atfork(NULL, NULL, after_fork);
 	if (kerf_rt_modules_init(argc ? argv[0] : ""))
 		kerf_rt_hide_variables(environment);
 	kerf_rt_sampler_init();
+	kerf_rt_sampler_start_thread();
 }
 
 /* AddressSanitizer asks for this, and would otherwise refuse to be second in the library list. */

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
+#include "runtime/attach.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 
@@ -20,9 +21,10 @@ static struct {
 	struct kerf_rt_thread threads[KERF_RING_COUNT]; /* by ring */
 } * process;
 
-static struct kerf_wire_writer no_writer, renounced;
+struct kerf_wire_writer kerf_rt_no_writer;
+static struct kerf_wire_writer renounced;
 __thread struct kerf_wire_writer *kerf_rt_writer __attribute__((tls_model("initial-exec"))) =
-	&no_writer;
+	&kerf_rt_no_writer;
 
 /* From the thread pointer; the same in every thread. 0 if the list is not laid out as expected. */
 static ptrdiff_t robust_list_offset;
@@ -33,6 +35,7 @@ bool kerf_rt_threads_init(void)
 {
 	const long word_offset = -(long)offsetof(struct kerf_wire_life, next);
 	struct robust_list_head *list = NULL;
+	uint32_t tid = kerf_rt_syscall(SYS_gettid);
 	size_t size;
 
 	process = kerf_rt_map(0, sizeof(*process));
@@ -43,7 +46,7 @@ bool kerf_rt_threads_init(void)
 	if (list && list->futex_offset == word_offset)
 		robust_list_offset = (char *)list - kerf_arch_thread_pointer();
 	for (ptrdiff_t at = robust_list_offset; at > 0 && !tid_offset; at -= sizeof(uint32_t))
-		if (*(uint32_t *)(kerf_arch_thread_pointer() + at) == process->pid)
+		if (*(uint32_t *)(kerf_arch_thread_pointer() + at) == tid)
 			tid_offset = at;
 	return true;
 }
@@ -55,7 +58,8 @@ static void link_life(struct kerf_wire_life *life, uint32_t tid)
 	void **second;
 
 	life->word = tid;
-	if (!robust_list_offset || !*first)
+	/* Entries could not be taken out again safely, so then Kerf looks for ended threads. */
+	if (kerf_rt_control.is_attached || !robust_list_offset || !*first)
 		return;
 	second = (void **)((uintptr_t)*first & ~(uintptr_t)1);
 	second[-1] = &life->next;
@@ -113,34 +117,72 @@ static uint32_t get_tid(void)
 	return tid > 0 ? tid : read_glibc_tid();
 }
 
-static void claim(void)
+void kerf_rt_thread_delete_timer(struct kerf_rt_thread *thread)
+{
+	if (thread->has_timer)
+		kerf_rt_syscall(SYS_timer_delete, thread->timer);
+	thread->has_timer = false;
+}
+
+/* @writer is that thread's kerf_rt_writer. */
+static struct kerf_rt_thread *claim(uint32_t tid, struct kerf_wire_writer **writer)
 {
 	const struct kerf_wire_layout *layout = &kerf_rt_session->layout;
-	uint32_t tid = get_tid();
 	int index = tid ? claim_free_ring() : -1;
 	struct kerf_wire_ring *ring;
 	struct kerf_rt_thread *thread;
 
 	if (index < 0)
-		return;
+		return NULL;
 	ring = &kerf_rt_session->rings[index];
 	ring->pid = process->pid;
 	ring->tid = tid;
 	ring->space = kerf_rt_space;
-	kerf_rt_syscall(SYS_prctl, PR_GET_NAME, ring->name);
+	ring->name[0] = '\0';
+	if (writer == &kerf_rt_writer)
+		kerf_rt_syscall(SYS_prctl, PR_GET_NAME, ring->name);
 	link_life(&ring->life, ring->tid);
 	ring->state = KERF_RING_LIVE;
 
 	thread = &process->threads[index];
 	thread->announced_drops = 0;
-	thread->has_timer = thread->has_tried_counters = false;
+	kerf_rt_thread_delete_timer(thread);
+	thread->has_tried_counters = false;
 	thread->counters.count = 0;
 	thread->switches = -1;
 	thread->writer.limit = 0;
 	thread->writer.mask = kerf_wire_ring_size(layout, index) - 1;
 	thread->writer.data = (uint8_t *)kerf_rt_session + kerf_wire_ring_offset(layout, index);
 	thread->writer.ring = ring;
-	kerf_rt_writer = &thread->writer;
+	*writer = &thread->writer;
+	return thread;
+}
+
+struct kerf_rt_thread *kerf_rt_thread_claim_for(const struct kerf_wire_thread *other)
+{
+	struct kerf_wire_writer **writer =
+		(void *)(other->thread_pointer + kerf_rt_control.writer_offset);
+
+	return (*writer)->ring ? (struct kerf_rt_thread *)*writer : claim(other->tid, writer);
+}
+
+void kerf_rt_threads_delete_timers(void)
+{
+	for (unsigned i = 0; i < KERF_RING_COUNT; i++)
+		if (process->threads[i].has_timer)
+			kerf_rt_thread_delete_timer(&process->threads[i]);
+}
+
+void kerf_rt_threads_forget(void)
+{
+	for (struct kerf_rt_thread *thread = process->threads;
+	     thread < process->threads + KERF_RING_COUNT; thread++) {
+		if (!thread->writer.ring)
+			continue;
+		kerf_rt_counters_close(&thread->counters);
+		thread->writer.ring = NULL;
+		thread->is_prefaulted = false;
+	}
 }
 
 struct kerf_rt_thread *kerf_rt_thread_claim(void)
@@ -149,7 +191,7 @@ struct kerf_rt_thread *kerf_rt_thread_claim(void)
 		uint64_t mask = kerf_rt_block_signals();
 
 		if (!kerf_rt_thread_get())
-			claim();
+			claim(get_tid(), &kerf_rt_writer);
 		kerf_rt_set_signal_mask(mask);
 	}
 	return kerf_rt_thread_get();
@@ -179,7 +221,7 @@ void kerf_rt_thread_after_fork(void)
 	process->pid = kerf_rt_get_pid();
 	/* A new thread may get the wiped entry that this one still points at. */
 	if (!kerf_rt_thread_get())
-		kerf_rt_writer = &no_writer;
+		kerf_rt_writer = &kerf_rt_no_writer;
 }
 
 void kerf_rt_thread_take_leave(void)

@@ -3,6 +3,7 @@
 
 #include "arch/hooks.h"
 #include "runtime/counters.h"
+#include "wire/attach.h"
 
 #define KERF_RT_BOUND_CALLS 8
 
@@ -22,8 +23,13 @@ struct kerf_rt_thread {
 	uint64_t user_origin_ns, kernel_origin_ns; /* CPU time up to which samples account */
 };
 
-/* Call once, on the main thread. */
+/* What a thread without a ring has for its writer. */
+extern struct kerf_wire_writer kerf_rt_no_writer;
+
+/* Call it once. */
 bool kerf_rt_threads_init(void);
+/* Gives up all rings and counters. No thread may have its writer any more. */
+void kerf_rt_threads_forget(void);
 
 /* The calling thread's state, or NULL if it has no ring. */
 static inline struct kerf_rt_thread *kerf_rt_thread_get(void)
@@ -33,6 +39,11 @@ static inline struct kerf_rt_thread *kerf_rt_thread_get(void)
 
 /* The same, but claims a ring first if need be. NULL if none is free. */
 struct kerf_rt_thread *kerf_rt_thread_claim(void);
+/* The same for another thread, which is stopped. */
+struct kerf_rt_thread *kerf_rt_thread_claim_for(const struct kerf_wire_thread *other);
+
+void kerf_rt_thread_delete_timer(struct kerf_rt_thread *thread);
+void kerf_rt_threads_delete_timers(void);
 
 /* From now on the calling thread's events are only counted. */
 void kerf_rt_thread_renounce(void);

@@ -237,23 +237,13 @@ static int attach_to_idle_child(int (*attach)(pid_t))
 /* @highest_scope is the highest kernel.yama.ptrace_scope at which @attach can work. */
 static Finding try_tracing(int (*attach)(pid_t), int highest_scope, const char *detail)
 {
-	enum {
-		SCOPE_LOCKED = 3
-	};
 	int failure = attach_to_idle_child(attach);
-	int scope;
+	KerfRefusal refusal;
 
 	if (!failure)
 		return available(detail);
-	if (kerf_features_read_sysctl("kernel/yama/ptrace_scope", &scope) &&
-	    scope > highest_scope) {
-		g_autofree char *cause = g_strdup_printf("kernel.yama.ptrace_scope is %d", scope);
-		g_autofree char *fix = g_strdup_printf(
-			"%s kernel.yama.ptrace_scope=%d",
-			scope == SCOPE_LOCKED ? "reboot with" : "sudo sysctl", highest_scope);
-
-		return missing(cause, fix);
-	}
+	if (kerf_features_diagnose_yama(highest_scope, &refusal))
+		return missing(refusal.cause, refusal.fix);
 	return failed_call("ptrace", failure,
 			   kerf_features_has_seccomp_filter()
 				   ? "start the container with --cap-add SYS_PTRACE"

@@ -132,3 +132,19 @@ char *kerf_features_explain_perf_refusal(int errno_value)
 		return g_strdup(refusal.cause);
 	return g_strdup_printf("%s (fix: %s)", refusal.cause, refusal.fix);
 }
+
+bool kerf_features_diagnose_yama(int highest_scope, KerfRefusal *refusal)
+{
+	enum {
+		SCOPE_LOCKED = 3
+	};
+	int scope;
+
+	if (!kerf_features_read_sysctl("kernel/yama/ptrace_scope", &scope) ||
+	    scope <= highest_scope)
+		return false;
+	g_snprintf(refusal->cause, sizeof(refusal->cause), "kernel.yama.ptrace_scope is %d", scope);
+	g_snprintf(refusal->fix, sizeof(refusal->fix), "%s kernel.yama.ptrace_scope=%d",
+		   scope == SCOPE_LOCKED ? "reboot with" : "sudo sysctl", highest_scope);
+	return true;
+}

@@ -52,14 +52,6 @@ void kerf_modules_free(KerfModules *modules)
 	g_free(modules);
 }
 
-static char *extract_cause(const char *message)
-{
-	const char *label = strstr(message, KERF_CAUSE);
-	const char *cause = label ? label + strlen(KERF_CAUSE) : message;
-
-	return g_strndup(cause, strcspn(cause, "\n"));
-}
-
 static KerfModule *add(KerfModules *modules, const char *path, KerfBinary *binary,
 		       const char *problem)
 {
@@ -70,7 +62,7 @@ static KerfModule *add(KerfModules *modules, const char *path, KerfBinary *binar
 	module->path = g_strdup(path);
 	module->name =
 		binary ? g_strdup(kerf_binary_get_info(binary)->name) : g_path_get_basename(path);
-	module->problem = problem ? extract_cause(problem) : NULL;
+	module->problem = problem ? kerf_error_get_cause(problem) : NULL;
 	g_ptr_array_add(modules->all, module);
 	return module;
 }

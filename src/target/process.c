@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -79,7 +81,7 @@ static void restore_caught(void)
 		sigaction(caught[i], &inherited.caught[i], NULL);
 }
 
-static void catch_signals(void)
+static void catch_signals(bool ends_on_request)
 {
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
@@ -87,7 +89,8 @@ static void catch_signals(void)
 	sigfillset(&action.sa_mask);
 	/* Under nohup, or in a script's background job, a signal is ignored for both alike. */
 	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
-		if (caught[i] == SIGCHLD || inherited.caught[i].sa_handler != SIG_IGN)
+		if (caught[i] == SIGCHLD || (ends_on_request && caught[i] == SIGINT) ||
+		    inherited.caught[i].sa_handler != SIG_IGN)
 			sigaction(caught[i], &action, NULL);
 }
 
@@ -126,7 +129,7 @@ KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *con
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	kerf_witness_start();
-	catch_signals();
+	catch_signals(false);
 	doorbell = bell;
 	process->pid = pipe2(release, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 ? -1 : fork();
 	cause = errno;
@@ -151,10 +154,27 @@ KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *con
 	return NULL;
 }
 
+KerfProcess *kerf_process_adopt(pid_t pid, _Atomic uint32_t *bell)
+{
+	KerfProcess *process = g_new(KerfProcess, 1);
+
+	*process = (KerfProcess){ .pid = pid,
+				  .is_adopted = true,
+				  .status = -1,
+				  .release = -1,
+				  .failure = -1,
+				  .pidfd = (int)syscall(SYS_pidfd_open, pid, 0) };
+	doorbell = bell;
+	catch_signals(true);
+	return process;
+}
+
 bool kerf_process_release(KerfProcess *process, GError **error)
 {
 	int cause = 0;
 
+	if (process->is_adopted)
+		return true;
 	/* If a signal has ended the child meanwhile, reaping it will say so. */
 	if (write(process->release, "", 1) == 1 &&
 	    TEMP_FAILURE_RETRY(read(process->failure, &cause, sizeof(cause))) < 0)
@@ -180,7 +200,12 @@ bool kerf_process_reap(KerfProcess *process, bool waits)
 {
 	int status;
 
-	if (process->has_ended ||
+	if (process->is_adopted && !process->has_ended)
+		process->has_ended =
+			process->pidfd >= 0
+				? poll(&(struct pollfd){ process->pidfd, POLLIN, 0 }, 1, 0) > 0
+				: !kerf_process_is_alive(process->pid);
+	if (process->has_ended || process->is_adopted ||
 	    TEMP_FAILURE_RETRY(
 		    wait4(process->pid, &status, waits ? 0 : WNOHANG, &process->usage)) <= 0)
 		return process->has_ended;
@@ -199,7 +224,7 @@ void kerf_process_free(KerfProcess *process)
 		if (process->pid > 0)
 			kerf_process_reap(process, true);
 	}
-	close(process->failure);
+	close(process->is_adopted ? process->pidfd : process->failure);
 	restore_caught();
 	kerf_witness_stop();
 	running_child = 0;

@@ -17,7 +17,7 @@ typedef struct {
 	struct rusage usage;
 
 	char *path;
-	int release, failure;
+	int release, failure, pidfd;
 } KerfProcess;
 
 /*
@@ -31,6 +31,11 @@ void kerf_process_restore_inheritance(void);
 /* Forks a child that waits to be released. Its end, and any signal, will ring @doorbell. */
 KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *const *environment,
 				  _Atomic uint32_t *doorbell, GError **error);
+/*
+ * Stands for a process that is running already. Signals to Kerf do not reach it, nothing waits for
+ * its end, and its status stays -1.
+ */
+KerfProcess *kerf_process_adopt(pid_t pid, _Atomic uint32_t *doorbell);
 /* Lets it exec. Fails with one of the KERF_ERROR_PROGRAM codes. */
 bool kerf_process_release(KerfProcess *process, GError **error);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -130,19 +131,58 @@ void kerf_session_set_state(KerfSession *session, enum kerf_wire_session_state s
 	session->shared->state = state;
 }
 
+uint64_t kerf_session_copy(KerfSession *session, const void *data, size_t size)
+{
+	uint64_t offset = session->arena_used;
+
+	if (size > session->size - offset)
+		return 0;
+	memcpy((char *)session->shared + offset, data, size);
+	session->arena_used += ALIGN_UP(size, KERF_CACHE_LINE);
+	return offset;
+}
+
 uint64_t kerf_session_publish(KerfSession *session, GBytes *bytes)
 {
 	uint64_t offset = GPOINTER_TO_SIZE(g_hash_table_lookup(session->published, bytes));
-	size_t size;
-	const void *data = g_bytes_get_data(bytes, &size);
 
-	if (offset || size > session->size - session->arena_used)
+	if (offset)
 		return offset;
-	offset = session->arena_used;
-	memcpy((char *)session->shared + offset, data, size);
-	session->arena_used += ALIGN_UP(size, KERF_CACHE_LINE);
+	offset = kerf_session_copy(session, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 	g_hash_table_insert(session->published, bytes, GSIZE_TO_POINTER(offset));
 	return offset;
+}
+
+void kerf_session_give_to(KerfSession *session, uid_t user)
+{
+	struct shmid_ds status;
+
+	if (shmctl(session->segment, IPC_STAT, &status) < 0)
+		return;
+	status.shm_perm.uid = user;
+	shmctl(session->segment, IPC_SET, &status);
+}
+
+void kerf_session_fill_first_ring(KerfSession *session)
+{
+	madvise((char *)session->shared + session->layout.data, session->layout.large_size,
+		MADV_POPULATE_WRITE);
+}
+
+void kerf_session_find_ended_threads(KerfSession *session)
+{
+	struct kerf_wire_ring *rings = session->shared->rings;
+	unsigned used = session->shared->rings_used;
+
+	used = MIN(used, KERF_RING_COUNT);
+	session->next_to_check = (session->next_to_check + 1) % MAX(used, 1);
+	for (unsigned i = 0; i < used; i++) {
+		/* Most take their leave first. The others are checked in turn. */
+		if (rings[i].state == KERF_RING_LIVE &&
+		    (rings[i].ended_at || i == session->next_to_check) &&
+		    tgkill((pid_t)rings[i].pid, (pid_t)rings[i].tid, 0) < 0 && errno == ESRCH)
+			rings[i].life.word = FUTEX_OWNER_DIED;
+	}
 }
 
 unsigned kerf_session_count_processes(const KerfSession *session)

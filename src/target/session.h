@@ -15,6 +15,7 @@ typedef struct {
 
 	int segment;
 	uint64_t size, arena_used;
+	unsigned next_to_check;
 	GHashTable *published; /* offsets, by GBytes */
 	GThread *keeper;
 	GAsyncQueue *to_keeper, *from_keeper;
@@ -33,6 +34,15 @@ void kerf_session_set_state(KerfSession *session, enum kerf_wire_session_state s
 
 /* Copies @bytes, which must outlive the session, to the arena once. Returns 0 if it is full. */
 uint64_t kerf_session_publish(KerfSession *session, GBytes *bytes);
+/* The same each time, for data that need not last. */
+uint64_t kerf_session_copy(KerfSession *session, const void *data, size_t size);
+
+/* Lets processes of @user join too. */
+void kerf_session_give_to(KerfSession *session, uid_t user);
+/* Gets the pages of the ring that is claimed first, so that its thread only has to map them. */
+void kerf_session_fill_first_ring(KerfSession *session);
+/* In a process that Kerf attached to, the kernel does not mark ended threads' rings. This does. */
+void kerf_session_find_ended_threads(KerfSession *session);
 
 unsigned kerf_session_count_processes(const KerfSession *session);
 

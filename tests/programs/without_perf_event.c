@@ -1,5 +1,5 @@
 /*
- * without_perf_event [--errno=N] PROGRAM [ARG...]
+ * without_perf_event [--errno=N | --and-ptrace] PROGRAM [ARG...]
  *
  * Runs PROGRAM with perf_event_open refused, as a container's seccomp profile does: with EPERM,
  * unless another number is given.
@@ -17,11 +17,11 @@
 
 #define ERRNO_OPTION "--errno="
 
-static int refuse_perf_event(unsigned errno_value)
+static int refuse(unsigned number, unsigned errno_value)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | errno_value),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -39,11 +39,15 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && strncmp(*command, ERRNO_OPTION, strlen(ERRNO_OPTION)) == 0)
 		errno_value = strtoul(*command++ + strlen(ERRNO_OPTION), NULL, 10);
+	else if (argc > 1 && strcmp(*command, "--and-ptrace") == 0 &&
+		 refuse(SYS_ptrace, EPERM) == 0)
+		command++;
 	if (!*command) {
-		fputs("usage: without_perf_event [--errno=N] PROGRAM [ARG...]\n", stderr);
+		fputs("usage: without_perf_event [--errno=N | --and-ptrace] PROGRAM [ARG...]\n",
+		      stderr);
 		return 2;
 	}
-	if (refuse_perf_event(errno_value) != 0) {
+	if (refuse(SYS_perf_event_open, errno_value) != 0) {
 		perror("without_perf_event: seccomp");
 		return 2;
 	}

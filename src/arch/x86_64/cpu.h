@@ -72,12 +72,13 @@ static inline uint64_t kerf_arch_thunk_pushed(uint64_t pc)
 	return pc % KERF_THUNK_SIZE >= 10 ? 8 : 0;
 }
 
-static inline void kerf_arch_write_jump(volatile uint8_t *at, uint64_t target)
+/* Writes to @at a jump that is to stand at @address. */
+static inline void kerf_arch_encode_jump(volatile uint8_t *at, uint64_t address, uint64_t target)
 {
 	enum {
 		JMP_REL32 = 0xe9
 	};
-	uint32_t displacement = (uint32_t)(target - (uintptr_t)at - KERF_PATCH_SIZE);
+	uint32_t displacement = (uint32_t)(target - address - KERF_PATCH_SIZE);
 
 	at[0] = JMP_REL32;
 	for (unsigned i = 0; i < 4; i++)

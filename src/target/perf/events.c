@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/cursor.h"
 #include "target/features.h"
+#include "target/process.h"
 
 #define MAX_STACK_BYTES 65528 /* the kernel's limit */
 #define MIN_BUFFER_BYTES ((size_t)128 << 10)
@@ -17,9 +17,7 @@
 #define MAX_TOTAL_BYTES ((size_t)128 << 20)
 #define MIN_SAMPLES_IN_BUFFER 16
 #define SIDE_BUFFER_DIVISOR 4
-
-/* What sample_id_all appends to the other records: pid, tid and time. */
-#define TRAILER_BYTES 16
+#define MAX_ATTEMPTS 4
 
 static struct perf_event_attr describe_event(const KerfPerfEvents *events, KerfPerfTarget target,
 					     const KerfPerfBuffer *buffer)
@@ -32,8 +30,8 @@ static struct perf_event_attr describe_event(const KerfPerfEvents *events, KerfP
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
-		.disabled = 1,
-		.enable_on_exec = 1,
+		.disabled = !target.is_running || buffer->kind != KERF_BUFFER_TASKS,
+		.enable_on_exec = !target.is_running,
 		.inherit = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -45,7 +43,7 @@ static struct perf_event_attr describe_event(const KerfPerfEvents *events, KerfP
 		attr.mmap = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 1;
 		return attr;
 	}
-	attr.enable_on_exec = !target.starts_late;
+	attr.enable_on_exec &= !target.starts_late;
 	if (buffer->kind == KERF_BUFFER_FAULTS) {
 		attr.config = PERF_COUNT_SW_PAGE_FAULTS;
 		attr.sample_period = 1;
@@ -76,30 +74,52 @@ static int open_event(KerfPerfEvents *events, struct perf_event_attr *attr, pid_
 	return fd;
 }
 
+static bool add_event(KerfPerfEvents *events, struct perf_event_attr *attr, pid_t tid,
+		      const KerfPerfBuffer *buffer)
+{
+	int fd = open_event(events, attr, tid, buffer->cpu);
+
+	return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) == 0;
+}
+
 /* The kernel counts a fault as it begins, and as minor or major once it has been served. */
-static bool add_fault_ends(KerfPerfEvents *events, struct perf_event_attr attr, pid_t pid,
+static bool add_fault_ends(KerfPerfEvents *events, struct perf_event_attr attr, pid_t tid,
 			   const KerfPerfBuffer *buffer)
 {
-	static const uint64_t ends[] = { PERF_COUNT_SW_PAGE_FAULTS_MIN,
-					 PERF_COUNT_SW_PAGE_FAULTS_MAJ };
-
+	if (buffer->kind != KERF_BUFFER_FAULTS)
+		return true;
 	attr.sample_type &= ~(uint64_t)PERF_SAMPLE_ADDR;
-	for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-		int fd;
+	attr.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+	if (!add_event(events, &attr, tid, buffer))
+		return false;
+	attr.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+	return add_event(events, &attr, tid, buffer);
+}
 
-		attr.config = ends[i];
-		fd = open_event(events, &attr, pid, buffer->cpu);
-		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd) < 0)
-			return false;
-	}
-	return true;
+/* Any thread of a running process may end, so its buffers belong to an idle event of Kerf's. */
+static struct perf_event_attr describe_owner(const struct perf_event_attr *user)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(*user),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.use_clockid = 1,
+		.clockid = user->clockid,
+		.disabled = 1,
+		.exclude_kernel = user->exclude_kernel,
+		.exclude_hv = 1,
+		.watermark = 1,
+		.wakeup_watermark = user->wakeup_watermark,
+	};
 }
 
 static Outcome add_buffer(KerfPerfEvents *events, KerfPerfTarget target, KerfPerfBuffer buffer)
 {
 	struct perf_event_attr attr = describe_event(events, target, &buffer);
 
-	buffer.fd = open_event(events, &attr, target.pid, buffer.cpu);
+	if (target.is_running)
+		attr = describe_owner(&attr);
+	buffer.fd = open_event(events, &attr, target.is_running ? 0 : target.pid, buffer.cpu);
 	if (buffer.fd < 0)
 		return errno == ENODEV && events->buffers->len ? OPENED /* an offline CPU */
 							       : REFUSED;
@@ -108,10 +128,55 @@ static Outcome add_buffer(KerfPerfEvents *events, KerfPerfTarget target, KerfPer
 	if (buffer.page == MAP_FAILED)
 		return NO_MEMORY;
 	g_array_append_val(events->buffers, buffer);
-	return buffer.kind != KERF_BUFFER_FAULTS ||
-			       add_fault_ends(events, attr, target.pid, &buffer)
-		       ? OPENED
-		       : REFUSED;
+	return target.is_running || add_fault_ends(events, attr, target.pid, &buffer) ? OPENED
+										      : REFUSED;
+}
+
+static bool watch_thread(KerfPerfEvents *events, KerfPerfTarget target, pid_t tid)
+{
+	for (guint i = 0; i < events->buffers->len; i++) {
+		const KerfPerfBuffer *buffer = &g_array_index(events->buffers, KerfPerfBuffer, i);
+		struct perf_event_attr attr = describe_event(events, target, buffer);
+
+		if (!add_event(events, &attr, tid, buffer) ||
+		    !add_fault_ends(events, attr, tid, buffer))
+			return errno == ESRCH;
+	}
+	return true;
+}
+
+static bool has_new_thread(pid_t pid, GHashTable *known)
+{
+	g_autoptr(GArray) tids = kerf_process_list_threads(pid);
+
+	for (guint i = 0; i < tids->len; i++)
+		if (!g_hash_table_contains(known,
+					   GUINT_TO_POINTER(g_array_index(tids, uint32_t, i))))
+			return true;
+	return false;
+}
+
+/*
+ * A thread that starts meanwhile may have inherited the events or not, and opening them again would
+ * count it twice. So then all are opened anew, a few times at most.
+ */
+static Outcome watch_threads(KerfPerfEvents *events, KerfPerfTarget target)
+{
+	guint owners = events->fds->len;
+
+	for (int attempt = 1;; attempt++) {
+		g_autoptr(GArray) tids = kerf_process_list_threads(target.pid);
+		g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+
+		for (guint i = 0; i < tids->len; i++) {
+			g_hash_table_add(known, GINT_TO_POINTER(g_array_index(tids, pid_t, i)));
+			if (!watch_thread(events, target, g_array_index(tids, pid_t, i)))
+				return REFUSED;
+		}
+		if (attempt == MAX_ATTEMPTS || !has_new_thread(target.pid, known))
+			return OPENED;
+		g_array_set_size(events->fds, owners);
+	}
 }
 
 static void buffer_clear(gpointer data)
@@ -145,7 +210,7 @@ static Outcome open_all(KerfPerfEvents *events, KerfPerfTarget target, size_t si
 		if (outcome == OPENED && target.watches_faults)
 			outcome = add_buffer(events, target, side);
 	}
-	return outcome;
+	return outcome == OPENED && target.is_running ? watch_threads(events, target) : outcome;
 }
 
 char *kerf_perf_events_open(KerfPerfEvents *events, KerfPerfTarget target)
@@ -180,110 +245,4 @@ void kerf_perf_events_close(KerfPerfEvents *events)
 {
 	g_clear_pointer(&events->buffers, g_array_unref);
 	g_clear_pointer(&events->fds, g_array_unref);
-}
-
-static KerfPerfSample *copy_sample(KerfCursor *cursor, const struct perf_event_header *header)
-{
-	uint64_t abi = kerf_cursor_u64(cursor);
-	const uint64_t *registers =
-		abi ? kerf_cursor_take(cursor, sizeof(struct kerf_arch_registers)) : NULL;
-	uint64_t reserved = kerf_cursor_u64(cursor);
-	const void *stack = kerf_cursor_take(cursor, reserved);
-	uint64_t filled = reserved ? kerf_cursor_u64(cursor) : 0;
-	KerfPerfSample *sample;
-
-	filled = cursor->failed ? 0 : MIN(filled, reserved);
-	sample = g_malloc(sizeof(*sample) + filled);
-	sample->in_kernel =
-		(header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	sample->has_registers = registers != NULL;
-	if (registers)
-		kerf_arch_registers_from_perf(&sample->registers, registers);
-	sample->stack_size = abi == PERF_SAMPLE_REGS_ABI_64 ? filled : 0;
-	if (filled)
-		memcpy(sample->stack, stack, filled);
-	return sample;
-}
-
-static KerfPerfMap *copy_map(KerfCursor *cursor)
-{
-	uint64_t start = kerf_cursor_u64(cursor), size = kerf_cursor_u64(cursor);
-	uint64_t offset = kerf_cursor_u64(cursor);
-	const char *path = kerf_cursor_string(cursor);
-	KerfPerfMap *map = g_malloc(sizeof(*map) + strlen(path) + 1);
-
-	*map = (KerfPerfMap){ start, size, offset };
-	memcpy(map->path, path, strlen(path) + 1);
-	return map;
-}
-
-static void read_identity(KerfCursor *cursor, KerfPerfRecord *record)
-{
-	record->pid = kerf_cursor_u32(cursor);
-	record->tid = kerf_cursor_u32(cursor);
-}
-
-bool kerf_perf_decode(const KerfPerfBuffer *buffer, const struct perf_event_header *header,
-		      bool keeps_sample, KerfPerfRecord *record)
-{
-	static const KerfPerfKind losses[] = { [KERF_BUFFER_TASKS] = KERF_PERF_LOST_OTHERS,
-					       [KERF_BUFFER_SAMPLES] = KERF_PERF_LOST_SAMPLES,
-					       [KERF_BUFFER_FAULTS] = KERF_PERF_LOST_FAULTS };
-	KerfCursor cursor = kerf_cursor(header + 1, header->size - sizeof(*header));
-	KerfCursor identity = cursor;
-
-	*record = (KerfPerfRecord){ .cpu = buffer->cpu };
-	if (header->type != PERF_RECORD_SAMPLE)
-		kerf_cursor_take(&identity, cursor.size - TRAILER_BYTES);
-	read_identity(&identity, record);
-	record->time = kerf_cursor_u64(&identity);
-
-	switch (header->type) {
-	case PERF_RECORD_SAMPLE:
-		if (buffer->kind == KERF_BUFFER_FAULTS) {
-			/* Only a fault's beginning has an address. */
-			record->kind =
-				kerf_cursor_left(&identity) ? KERF_PERF_FAULT : KERF_PERF_FAULT_END;
-			return true;
-		}
-		record->kind = keeps_sample ? KERF_PERF_SAMPLE : KERF_PERF_SKIPPED_SAMPLE;
-		record->sample = keeps_sample ? copy_sample(&identity, header) : NULL;
-		return true;
-	case PERF_RECORD_MMAP:
-		record->kind = KERF_PERF_MAP;
-		read_identity(&cursor, record);
-		record->map = copy_map(&cursor);
-		return true;
-	case PERF_RECORD_COMM:
-		record->kind =
-			header->misc & PERF_RECORD_MISC_COMM_EXEC ? KERF_PERF_EXEC : KERF_PERF_NAME;
-		read_identity(&cursor, record);
-		g_strlcpy(record->name, kerf_cursor_string(&cursor), sizeof(record->name));
-		return true;
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		record->kind = header->type == PERF_RECORD_FORK ? KERF_PERF_FORK : KERF_PERF_EXIT;
-		record->pid = kerf_cursor_u32(&cursor);
-		record->parent.pid = kerf_cursor_u32(&cursor);
-		record->tid = kerf_cursor_u32(&cursor);
-		record->parent.tid = kerf_cursor_u32(&cursor);
-		return true;
-	case PERF_RECORD_SWITCH:
-		record->kind = header->misc & PERF_RECORD_MISC_SWITCH_OUT ? KERF_PERF_SWITCH_OUT
-									  : KERF_PERF_SWITCH_IN;
-		record->was_preempted = header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-		return true;
-	case PERF_RECORD_LOST:
-		record->kind = losses[buffer->kind];
-		kerf_cursor_u64(&cursor);
-		record->count = kerf_cursor_u64(&cursor);
-		return true;
-	case PERF_RECORD_THROTTLE:
-		/* The kernel lifts it at its next tick, which is at most this far off. */
-		record->kind = KERF_PERF_OVERFLOW;
-		record->until = record->time + 10000000;
-		return true;
-	default:
-		return false;
-	}
 }

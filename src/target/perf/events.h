@@ -31,6 +31,8 @@ typedef struct {
 char *kerf_perf_events_open(KerfPerfEvents *events, KerfPerfTarget target);
 void kerf_perf_events_close(KerfPerfEvents *events);
 
+KerfPerfMap *kerf_perf_map_new(uint64_t start, uint64_t size, uint64_t offset, const char *path);
+
 /* Returns false for a record that Kerf has no use for. A sample is copied only if @keeps_sample. */
 bool kerf_perf_decode(const KerfPerfBuffer *buffer, const struct perf_event_header *header,
 		      bool keeps_sample, KerfPerfRecord *record);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "target/perf/events.h"
+#include "target/perf/existing.h"
 
 #define POLL_MS 50
 /* Records that are joined to the rings' must be converted while the clocks' offset is fresh. */
@@ -49,6 +50,11 @@ static void keep(KerfPerf *perf, const KerfPerfRecord *record)
 {
 	perf->backlog_bytes += record_bytes(record);
 	g_array_append_vals(perf->unsettled, record, 1);
+}
+
+static void keep_existing(const KerfPerfRecord *record, void *perf)
+{
+	keep(perf, record);
 }
 
 static bool should_keep_sample(KerfPerf *perf)
@@ -171,6 +177,8 @@ KerfPerf *kerf_perf_open(KerfPerfTarget target, GError **error)
 	}
 	perf->batches = g_async_queue_new();
 	perf->unsettled = g_array_new(FALSE, FALSE, sizeof(KerfPerfRecord));
+	if (target.is_running)
+		kerf_perf_describe_existing(target.pid, keep_existing, perf);
 	perf->reader = g_thread_new("perf-reader", read_buffers, perf);
 	return g_steal_pointer(&perf);
 }

@@ -63,7 +63,8 @@ typedef struct {
 	uint64_t period_ns; /* 0 for no samples */
 	bool watches_faults;
 	bool starts_late;
-	bool is_trial; /* take the smallest buffers that would do */
+	bool is_running; /* already, with any number of threads; it then starts late */
+	bool is_trial;   /* take the smallest buffers that would do */
 } KerfPerfTarget;
 
 typedef struct KerfPerf KerfPerf;
@@ -72,7 +73,7 @@ typedef void (*KerfPerfVisitor)(const KerfPerfRecord *record, void *data);
 /* Tries it on this process. Returns NULL if it works, or else the cause and the fix in a line. */
 char *kerf_perf_probe(void);
 
-/* Attaches to a process that has yet to exec. Samples and faults start there, or else late. */
+/* Samples and faults start at the process's exec, or else late. */
 KerfPerf *kerf_perf_open(KerfPerfTarget target, GError **error);
 void kerf_perf_free(KerfPerf *perf);
 
