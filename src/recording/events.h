@@ -46,6 +46,23 @@ static inline KerfEvent kerf_event_unpack_call(uint64_t word, uint64_t previous_
 			    .id = word >> (KERF_TAG_BITS + KERF_TIME_BITS) };
 }
 
+/* Whether @word is a probe's event with no value. */
+static inline bool kerf_event_is_bare_probe(uint64_t word)
+{
+	return word % (2u << KERF_TAG_BITS) == 0 &&
+	       (word >> KERF_TAG_BITS) % (1u << KERF_ID_BITS) >= KERF_EVENT_PROBE;
+}
+
+static inline KerfEvent kerf_event_unpack_probe(uint64_t word, uint64_t previous_time)
+{
+	return (KerfEvent){
+		.class = KERF_EVENT_PROBE,
+		.time = kerf_event_extend_time(word >> (KERF_TAG_BITS + KERF_ID_BITS),
+					       previous_time),
+		.id = ((word >> KERF_TAG_BITS) % (1u << KERF_ID_BITS) - KERF_EVENT_PROBE) / 2,
+	};
+}
+
 /* False at the end, or at a word that is no event: then the cursor is not at its end. */
 static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 {

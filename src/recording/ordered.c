@@ -35,30 +35,49 @@ static bool load(Lane *lane)
 	return lane->has_packet;
 }
 
+/* Those of one word, which are nearly all, take a short way. */
+static inline bool decode(KerfEventCursor *cursor, KerfEvent *event)
+{
+	uint64_t word = cursor->next < cursor->end ? *cursor->next : 0;
+	KerfEventClass class = word % (1u << KERF_TAG_BITS);
+	KerfEvent plain;
+
+	if (class == KERF_EVENT_ENTER || class == KERF_EVENT_EXIT)
+		plain = kerf_event_unpack_call(word, cursor->time);
+	else if (kerf_event_is_bare_probe(word))
+		plain = kerf_event_unpack_probe(word, cursor->time);
+	else
+		return kerf_events_next(cursor, event);
+	event->class = plain.class;
+	event->has_value = false;
+	event->time = cursor->time = plain.time;
+	event->id = plain.id;
+	event->payload = ++cursor->next;
+	return true;
+}
+
 /* Visits the packet's events up to @until. Returns the time of its next, or 0 if none is left. */
 static uint64_t visit_until(Lane *lane, uint64_t until, KerfEventsVisitor visit, void *data)
 {
-	KerfEventCursor cursor = lane->cursor, before = cursor;
-	KerfEvent events[BATCH];
+	KerfEventCursor cursor = lane->cursor;
+	KerfEvent events[BATCH], *event = events;
 	uint64_t next = 0;
-	size_t count = 0;
 
 	if (lane->packet.lost_before)
 		visit(&lane->packet, NULL, 0, data);
 	lane->packet.lost_before = 0;
-	for (; kerf_events_next(&cursor, &events[count]); before = cursor) {
+	while (!next && decode(&cursor, event)) {
 		if (cursor.time > until) {
+			/* Its time is as good a base for reading it again. */
 			next = cursor.time;
-			break;
-		}
-		if (++count == BATCH) {
-			visit(&lane->packet, events, count, data);
-			count = 0;
+			cursor.next = event->payload - 1;
+		} else if (++event == events + BATCH) {
+			visit(&lane->packet, event = events, BATCH, data);
 		}
 	}
-	if (count)
-		visit(&lane->packet, events, count, data);
-	lane->cursor = before;
+	if (event != events)
+		visit(&lane->packet, events, event - events, data);
+	lane->cursor = cursor;
 	return next;
 }
 

@@ -253,8 +253,8 @@ static bool take_event(KerfTimeline *timeline, Thread *thread, const KerfEvent *
 }
 
 /*
- * Takes ordinary entries and exits of a packet that lies within the range, and returns how many.
- * This loop sets the speed of a report, so all its state is in locals.
+ * Takes ordinary entries, exits and probes of a packet that lies within the range, and returns how
+ * many. This loop sets the speed of a report, so all its state is in locals.
  */
 static size_t take_plain_events(KerfTimeline *timeline, Thread *thread, KerfEventCursor *cursor)
 {
@@ -276,6 +276,10 @@ static size_t take_plain_events(KerfTimeline *timeline, Thread *thread, KerfEven
 		KerfEvent event = kerf_event_unpack_call(*next, time);
 		uint64_t ns = kerf_scale_elapsed(scale, event.time - scale.origin);
 
+		if (G_UNLIKELY(!event.class) && kerf_event_is_bare_probe(*next)) {
+			time = kerf_event_unpack_probe(*next, time).time;
+			continue;
+		}
 		if (event.id - 1 >= last_hook)
 			break;
 		if (event.class == KERF_EVENT_ENTER && top < last)

@@ -89,15 +89,15 @@ static bool is_wanted(const Reading *reading, const KerfTransaction *transaction
 static void take_transaction(KerfTransaction *transaction, void *data)
 {
 	Reading *reading = data;
-	const KerfFold *fold;
 
 	if (!is_wanted(reading, transaction))
 		return;
-	fold = kerf_digest_add(reading->digest, transaction);
 	reading->incomplete += transaction->is_broken;
-	reading->intact += fold != NULL;
-	if (fold && reading->slowest)
-		kerf_slowest_offer(reading->slowest, transaction, fold);
+	if (!kerf_digest_add(reading->digest, transaction))
+		return;
+	reading->intact++;
+	if (reading->slowest)
+		kerf_slowest_offer(reading->slowest, transaction, reading->digest);
 }
 
 static void feed(Reading *reading, const KerfPacket *packet, const KerfEvent *event)

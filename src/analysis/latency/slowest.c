@@ -109,8 +109,7 @@ static Kept *keep(KerfSlowest *slowest, const KerfTransaction *transaction, cons
 	return kept;
 }
 
-void kerf_slowest_offer(KerfSlowest *slowest, const KerfTransaction *transaction,
-			const KerfFold *fold)
+void kerf_slowest_offer(KerfSlowest *slowest, KerfTransaction *transaction, KerfDigest *digest)
 {
 	GPtrArray *list;
 	guint index;
@@ -130,7 +129,8 @@ void kerf_slowest_offer(KerfSlowest *slowest, const KerfTransaction *transaction
 		slowest->step_count -= get_ranked(list, list->len - 1)->step_count;
 		g_ptr_array_remove_index(list, list->len - 1);
 	}
-	g_ptr_array_insert(list, (int)index, keep(slowest, transaction, fold));
+	g_ptr_array_insert(list, (int)index,
+			   keep(slowest, transaction, kerf_digest_get_fold(digest, transaction)));
 }
 
 static void add_timeline(KerfTable *table, const KerfLabels *labels, const KerfTransaction *kept,

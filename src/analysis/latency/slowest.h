@@ -10,7 +10,7 @@ KerfSlowest *kerf_slowest_new(const KerfLabels *labels, unsigned wanted);
 void kerf_slowest_free(KerfSlowest *slowest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSlowest, kerf_slowest_free)
 
-void kerf_slowest_offer(KerfSlowest *slowest, const KerfTransaction *transaction,
-			const KerfFold *fold);
+/* @transaction is the last that @digest got. */
+void kerf_slowest_offer(KerfSlowest *slowest, KerfTransaction *transaction, KerfDigest *digest);
 
 void kerf_slowest_report(const KerfSlowest *slowest, bool is_shown, KerfProfile *profile);

@@ -313,6 +313,35 @@ static G_GNUC_NO_INLINE void act_out(Act act, const KerfEvent *event)
 	claim(&act, act.strand->top);
 }
 
+/* What act_out() would do, for the commonest beginnings and ends. Returns false for the rest. */
+static inline bool take_simple(KerfBuilder *builder, KerfStrand *strand, const KerfActor *actor,
+			       KerfEventClass class, uint64_t ns)
+{
+	const KerfPart *part = actor->parts ? (const KerfPart *)actor->parts->data : NULL;
+	KerfOpen *open = strand->top;
+
+	if (class == KERF_EVENT_ENTER || actor->kind == KERF_PROBE_BEGIN) {
+		open = kerf_flight_begin(&builder->flight, strand, part ? part->name : actor->label,
+					 kerf_point(actor->label, KERF_POINT_BEGIN), ns);
+		open->transaction.events = 1;
+		open->option = part ? part->option : 0;
+		open->call_depth = part ? ++strand->call_depth : INT_MIN;
+		return true;
+	}
+	if (!open || (part ? class != KERF_EVENT_EXIT || open->option != part->option ||
+				      open->call_depth != strand->call_depth
+			   : open->transaction.name != actor->acts_on))
+		return false;
+	open->transaction.events++;
+	kerf_transaction_add(
+		&open->transaction,
+		(KerfStep){ kerf_point(actor->label, part ? KERF_POINT_RETURN : KERF_POINT_END),
+			    strand->tid, ns });
+	kerf_flight_end(&builder->flight, open, ns);
+	strand->call_depth -= part != NULL;
+	return true;
+}
+
 static inline void take(KerfBuilder *builder, KerfStrand *strand, const KerfEvent *event,
 			uint64_t ns)
 {
@@ -334,6 +363,8 @@ static inline void take(KerfBuilder *builder, KerfStrand *strand, const KerfEven
 	actor->hits +=
 		kind == KERF_POINT_ENTER || kind == KERF_POINT_PROBE ? builder->hit_weight : 0;
 	if (!actor->is_plain || !kind) {
+		if (actor->is_simple && take_simple(builder, strand, actor, event->class, ns))
+			return;
 		/* An exit whose entry is missing names no function, and is no step. */
 		if (actor->label || event->class == KERF_EVENT_PROBE)
 			act_out((Act){ .builder = builder,
@@ -362,7 +393,9 @@ void kerf_builder_feed(const KerfPacket *packet, const KerfEvent *events, size_t
 		strand = *recent =
 			kerf_flight_get_strand(&builder->flight, packet->pid, packet->tid);
 	if (!count)
-		kerf_flight_cut(&builder->flight, strand);
+		kerf_flight_cut(&builder->flight, strand,
+				kerf_scale_to_ns(builder->scale,
+						 packet->word_count ? packet->begin : packet->end));
 	for (const KerfEvent *event = events; count--; event++) {
 		uint64_t ns = kerf_scale_to_ns(builder->scale, event->time);
 		KerfOpen *top = strand->top;

@@ -42,6 +42,8 @@ static void add_part(KerfActor *actor, KerfPart part)
 		actor->parts = g_array_new(FALSE, FALSE, sizeof(KerfPart));
 	g_array_append_val(actor->parts, part);
 	actor->is_plain = false;
+	actor->is_simple = !actor->kind && !actor->gives_category && actor->parts->len == 1 &&
+			   part.role == KERF_ROLE_WHOLE;
 }
 
 static bool gives_category(const KerfCast *cast, const char *name)
@@ -74,6 +76,7 @@ static void add_probe(KerfCast *cast, const KerfStoredProbe *probe)
 
 	actor.is_plain = !actor.gives_category && !kerf_probe_is_for_transactions(probe->kind) &&
 			 kerf_probe_describe_kind(probe->kind);
+	actor.is_simple = probe->kind == KERF_PROBE_BEGIN || probe->kind == KERF_PROBE_END;
 	g_array_append_val(cast->probes, actor);
 	if (probe->kind == KERF_PROBE_TRANSACTION_SCOPE && probe->hook)
 		add_part(&g_array_index(cast->hooks, KerfActor, probe->hook),

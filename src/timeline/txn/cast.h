@@ -13,8 +13,9 @@ typedef struct {
 
 typedef struct {
 	uint32_t label;
-	uint32_t kind; /* of a probe */
-	bool is_plain; /* it is a step and nothing else */
+	uint32_t kind;  /* of a probe */
+	bool is_plain;  /* it is a step and nothing else */
+	bool is_simple; /* KERF_TXN_BEGIN or _END, or a function whose only part is the whole */
 	bool gives_category, argument_is_signed;
 	uint32_t acts_on; /* a KERF_TXN probe: the transactions' label, if its own is one; else 0 */
 	uint32_t point_label; /* which tells a suspension from the beginning of the same name */

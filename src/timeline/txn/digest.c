@@ -8,6 +8,8 @@
 #define MAX_SEGMENTS 16384
 #define MAX_ALL_CATEGORIES 8192
 
+#define SHAPE_BITS 9
+
 static void category_free(gpointer totals)
 {
 	kerf_histogram_clear(&((KerfCategoryTotals *)totals)->durations);
@@ -33,6 +35,7 @@ KerfDigest *kerf_digest_new(KerfLabels *labels, KerfDigestOptions options)
 
 	digest->labels = labels;
 	digest->options = options;
+	digest->shapes = g_new0(KerfShape, 1 << SHAPE_BITS);
 	digest->families = g_ptr_array_new_with_free_func(family_free);
 	return digest;
 }
@@ -43,19 +46,17 @@ void kerf_digest_free(KerfDigest *digest)
 		return;
 	g_ptr_array_unref(digest->families);
 	kerf_fold_clear(&digest->whole);
-	kerf_fold_clear(&digest->conflated);
+	kerf_fold_clear(&digest->scratch);
+	g_free(digest->shapes);
 	g_free(digest);
 }
 
-KerfFamily *kerf_digest_get_family(KerfDigest *digest, uint32_t name)
+static G_GNUC_NO_INLINE KerfFamily *add_family(KerfDigest *digest, uint32_t name)
 {
-	KerfFamily *family;
+	KerfFamily *family = g_new0(KerfFamily, 1);
 
 	if (name >= digest->families->len)
 		g_ptr_array_set_size(digest->families, (int)name + 1);
-	if (digest->families->pdata[name])
-		return digest->families->pdata[name];
-	family = g_new0(KerfFamily, 1);
 	family->name = name;
 	family->categories = kerf_hash_table_new(category_free);
 	family->routes = g_hash_table_new_full(kerf_route_hash, kerf_route_equal,
@@ -63,13 +64,19 @@ KerfFamily *kerf_digest_get_family(KerfDigest *digest, uint32_t name)
 	return digest->families->pdata[name] = family;
 }
 
-static KerfCategoryTotals *get_totals(KerfDigest *digest, KerfFamily *family, KerfCategory category)
+KerfFamily *kerf_digest_get_family(KerfDigest *digest, uint32_t name)
+{
+	return name < digest->families->len && digest->families->pdata[name]
+		       ? digest->families->pdata[name]
+		       : add_family(digest, name);
+}
+
+static KerfCategoryTotals *get_category(KerfDigest *digest, KerfFamily *family,
+					KerfCategory category)
 {
 	gpointer key = GSIZE_TO_POINTER(category.value);
 	KerfCategoryTotals *totals;
 
-	if (!category.is_set)
-		return &family->uncategorized;
 	if ((totals = g_hash_table_lookup(family->categories, key)))
 		return totals;
 	if (g_hash_table_size(family->categories) == KERF_MAX_CATEGORIES ||
@@ -82,6 +89,13 @@ static KerfCategoryTotals *get_totals(KerfDigest *digest, KerfFamily *family, Ke
 	digest->category_count++;
 	g_hash_table_insert(family->categories, key, totals);
 	return totals;
+}
+
+static inline KerfCategoryTotals *get_totals(KerfDigest *digest, KerfFamily *family,
+					     const KerfTransaction *transaction)
+{
+	return transaction->category.is_set ? get_category(digest, family, transaction->category)
+					    : &family->uncategorized;
 }
 
 static KerfRoute *add_route(KerfDigest *digest, KerfFamily *family, const KerfRoute *like)
@@ -116,35 +130,59 @@ static KerfRoute *get_route(KerfDigest *digest, KerfFamily *family, const KerfFo
 	return family->last_route = route ? route : add_route(digest, family, &wanted);
 }
 
-const KerfFold *kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction)
+const KerfFold *kerf_digest_get_fold(KerfDigest *digest, KerfTransaction *transaction)
 {
-	KerfFamily *family = kerf_digest_get_family(digest, transaction->name);
-	const KerfFold *whole, *shown;
-	KerfRoute *route;
+	if (!digest->last_fold)
+		digest->last_fold = kerf_transaction_fold(transaction, &digest->whole);
+	return digest->last_fold;
+}
 
-	if (transaction->is_broken) {
-		get_totals(digest, family, transaction->category)->incomplete++;
-		return NULL;
-	}
-	whole = shown = kerf_transaction_fold(transaction, &digest->whole);
-	route = get_route(digest, family, whole);
+/* Adds its segments and causes, unless its route, which is returned, is not wanted. */
+static G_GNUC_NO_INLINE KerfRoute *add_new_shape(KerfDigest *digest, KerfFamily *family,
+						 KerfTransaction *transaction, KerfShape *shape)
+{
+	const KerfFold *whole = kerf_digest_get_fold(digest, transaction), *shown = whole;
+	KerfRoute *route = get_route(digest, family, whole);
+
 	if (route->base && !transaction->early) {
-		kerf_route_conflate(transaction, route->base, &digest->conflated);
-		shown = &digest->conflated;
+		kerf_route_conflate(transaction, route->base, &digest->scratch);
+		shown = &digest->scratch;
 		route = get_route(digest, family, shown);
 	}
 	if (!route->is_wanted)
-		return NULL;
-	kerf_histogram_add(&get_totals(digest, family, transaction->category)->durations,
+		return route;
+	kerf_tail_add(&family->tail, transaction->duration_ns, whole);
+	if (!route->length)
+		return route;
+	digest->has_dropped_segments |= digest->segment_count >= MAX_SEGMENTS;
+	digest->segment_count +=
+		kerf_route_add_segments(route, shown, digest->segment_count < MAX_SEGMENTS);
+	if (shown == whole)
+		kerf_shape_learn(shape, transaction, route, &family->tail, &digest->scratch);
+	return route;
+}
+
+bool kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction)
+{
+	KerfFamily *family = kerf_digest_get_family(digest, transaction->name);
+	KerfShape *shape = &digest->shapes[kerf_shape_hash(transaction) >> (32 - SHAPE_BITS)];
+	KerfRoute *route = shape->route;
+
+	digest->last_fold = NULL;
+	if (transaction->is_broken) {
+		get_totals(digest, family, transaction)->incomplete++;
+		return false;
+	}
+	if (kerf_shape_fits(shape, transaction))
+		kerf_shape_add(shape, transaction, &family->tail);
+	else
+		route = add_new_shape(digest, family, transaction, shape);
+	if (!route->is_wanted)
+		return false;
+	kerf_histogram_add(&get_totals(digest, family, transaction)->durations,
 			   transaction->duration_ns);
 	kerf_histogram_add(&route->durations, transaction->duration_ns);
-	if (route->length) {
-		digest->has_dropped_segments = digest->segment_count >= MAX_SEGMENTS;
-		digest->segment_count +=
-			kerf_route_add_segments(route, shown, !digest->has_dropped_segments);
-	}
-	kerf_tail_add(&family->tail, transaction->duration_ns, whole);
-	return whole;
+	return true;
 }
 
 KerfHistogram kerf_family_merge_durations(const KerfFamily *family)

@@ -1,8 +1,7 @@
 /* The statistics of transactions, in memory that grows with their routes and not their number. */
 #pragma once
 
-#include "timeline/txn/route.h"
-#include "timeline/txn/tail.h"
+#include "timeline/txn/shape.h"
 
 #define KERF_MAX_CATEGORIES 1000 /* of one name */
 
@@ -35,7 +34,9 @@ typedef struct {
 
 	KerfDigestOptions options;
 	unsigned route_count, segment_count, category_count;
-	KerfFold whole, conflated;
+	KerfFold whole, scratch;
+	const KerfFold *last_fold; /* NULL if the last transaction needed none */
+	KerfShape *shapes;         /* by hash */
 } KerfDigest;
 
 /* @labels and what @options points to must outlive it. */
@@ -46,8 +47,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfDigest, kerf_digest_free)
 /* Lends the family @name, which is added if it is new. */
 KerfFamily *kerf_digest_get_family(KerfDigest *digest, uint32_t name);
 
-/* Lends the sums of @transaction until the next call; NULL if it is broken or not wanted. */
-const KerfFold *kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction);
+/* Returns false if it is broken, or not wanted. */
+bool kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction);
+/* Lends the sums of @transaction, which was added last, until the next one is. */
+const KerfFold *kerf_digest_get_fold(KerfDigest *digest, KerfTransaction *transaction);
 
 /* The durations of all categories together. Clear the result. */
 KerfHistogram kerf_family_merge_durations(const KerfFamily *family);

@@ -33,6 +33,7 @@ void kerf_flight_init(KerfFlight *flight, KerfTransactionVisitor visit, void *da
 				.data = data,
 				.strands = kerf_hash_table_new(strand_free),
 				.parked = g_hash_table_new(hash_key, have_same_key),
+				.gap_ends = kerf_hash_table_new(NULL),
 				.spare = g_ptr_array_new() };
 }
 
@@ -46,6 +47,17 @@ KerfStrand *kerf_flight_get_strand(KerfFlight *flight, uint32_t pid, uint32_t ti
 		g_hash_table_insert(flight->strands, kerf_hash_pair(pid, tid), strand);
 	}
 	return strand;
+}
+
+/* These lists change with every transaction, so GLib is called only to make them longer. */
+static inline void push(GPtrArray *list, guint *room, KerfOpen *open)
+{
+	if (list->len < *room) {
+		list->pdata[list->len++] = open;
+		return;
+	}
+	g_ptr_array_add(list, open);
+	*room = list->len;
 }
 
 static void leave_parking(KerfFlight *flight, KerfOpen *open)
@@ -93,7 +105,8 @@ void kerf_flight_detach(KerfFlight *flight, KerfOpen *open, uint64_t ns)
 		index--;
 	if (index)
 		return_to(stack->pdata[index - 1], open, ns);
-	g_ptr_array_remove_index(stack, index);
+	for (stack->len--; index < stack->len; index++)
+		stack->pdata[index] = stack->pdata[index + 1];
 	open->strand->top = stack->len ? stack->pdata[stack->len - 1] : NULL;
 	open->strand = NULL;
 }
@@ -127,7 +140,7 @@ static void place(KerfFlight *flight, KerfOpen *open, KerfStrand *strand, uint64
 	open->strand = strand;
 	open->first_step_there = open->transaction.step_count;
 	strand->top = open;
-	g_ptr_array_add(strand->stack, open);
+	push(strand->stack, &strand->stack_room, open);
 }
 
 void kerf_flight_attach(KerfFlight *flight, KerfOpen *open, KerfStrand *strand, uint64_t ns)
@@ -192,7 +205,7 @@ void kerf_flight_end(KerfFlight *flight, KerfOpen *open, uint64_t ns)
 		transaction->events;
 	flight->visit(transaction, flight->data);
 	kerf_transaction_reset(transaction);
-	g_ptr_array_add(flight->spare, open);
+	push(flight->spare, &flight->spare_room, open);
 }
 
 KerfOpen *kerf_flight_unpark(KerfFlight *flight, uint32_t pid, uint32_t option, uint64_t key)
@@ -203,6 +216,11 @@ KerfOpen *kerf_flight_unpark(KerfFlight *flight, uint32_t pid, uint32_t option, 
 	if (open)
 		leave_parking(flight, open);
 	return open;
+}
+
+static uint64_t get_gap_end(const KerfFlight *flight, uint32_t pid)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(flight->gap_ends, GUINT_TO_POINTER(pid)));
 }
 
 void kerf_flight_park(KerfFlight *flight, KerfOpen *open, uint32_t option, uint64_t key,
@@ -216,6 +234,7 @@ void kerf_flight_park(KerfFlight *flight, KerfOpen *open, uint32_t option, uint6
 		abandon(flight, earlier, ns);
 	if (flight->parking_order.length == MAX_PARKED)
 		abandon(flight, flight->parking_order.head->data, ns);
+	open->transaction.is_broken |= ns < get_gap_end(flight, open->transaction.pid);
 	open->key_option = option;
 	open->key = key;
 	open->parking.data = open;
@@ -223,9 +242,12 @@ void kerf_flight_park(KerfFlight *flight, KerfOpen *open, uint32_t option, uint6
 	g_queue_push_tail_link(&flight->parking_order, &open->parking);
 }
 
-/* The thread may have ended any parked one, and used its key again. */
-void kerf_flight_cut(KerfFlight *flight, KerfStrand *strand)
+/* The thread may end any that is parked meanwhile, and use its key again. */
+void kerf_flight_cut(KerfFlight *flight, KerfStrand *strand, uint64_t until_ns)
 {
+	if (until_ns > get_gap_end(flight, strand->pid))
+		g_hash_table_insert(flight->gap_ends, GUINT_TO_POINTER(strand->pid),
+				    GSIZE_TO_POINTER(until_ns));
 	for (guint i = 0; i < strand->stack->len; i++) {
 		KerfOpen *open = strand->stack->pdata[i];
 
@@ -260,6 +282,7 @@ void kerf_flight_finish(KerfFlight *flight)
 		g_free(flight->spare->pdata[i]);
 	}
 	g_ptr_array_unref(flight->spare);
+	g_hash_table_unref(flight->gap_ends);
 	g_hash_table_unref(flight->parked);
 	g_hash_table_unref(flight->strands);
 }

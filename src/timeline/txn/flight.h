@@ -34,8 +34,9 @@ struct KerfStrand {
 	uint32_t pid, tid;
 	KerfOpen *top;
 	GPtrArray *stack; /* of KerfOpen, outermost first */
-	int call_depth;   /* counts only the calls that bound transactions */
-	uint64_t strays;  /* since its last transaction: an end without a beginning claims them */
+	guint stack_room;
+	int call_depth;  /* counts only the calls that bound transactions */
+	uint64_t strays; /* since its last transaction: an end without a beginning claims them */
 	KerfStalls stalls;
 	KerfUsage usage;
 };
@@ -51,8 +52,10 @@ typedef struct {
 	KerfTransactionVisitor visit;
 	void *data;
 	GHashTable *strands, *parked;
+	GHashTable *gap_ends; /* by pid */
 	GQueue parking_order;
 	GPtrArray *spare;
+	guint spare_room;
 } KerfFlight;
 
 void kerf_flight_init(KerfFlight *flight, KerfTransactionVisitor visit, void *data);
@@ -80,5 +83,5 @@ void kerf_flight_park(KerfFlight *flight, KerfOpen *open, uint32_t option, uint6
 /* NULL if there is none. */
 KerfOpen *kerf_flight_unpark(KerfFlight *flight, uint32_t pid, uint32_t option, uint64_t key);
 
-/* Events of @strand were lost. */
-void kerf_flight_cut(KerfFlight *flight, KerfStrand *strand);
+/* Events of @strand are lost from now until @until_ns. */
+void kerf_flight_cut(KerfFlight *flight, KerfStrand *strand, uint64_t until_ns);

@@ -12,39 +12,49 @@ void kerf_tail_clear(KerfTail *tail)
 	kerf_sums_clear(&tail->causes);
 }
 
-static KerfTailBand *get_band(KerfTail *tail, uint64_t ns)
+uint32_t kerf_tail_find_cause(KerfTail *tail, uint64_t cause)
 {
-	unsigned shift = 63 - BAND_BITS - __builtin_clzll(ns | KERF_TAIL_BANDS_PER_OCTAVE);
-	unsigned index = shift * KERF_TAIL_BANDS_PER_OCTAVE + (ns >> shift);
+	const KerfSum *known;
+
+	/* First, so that it has room. */
+	if (!tail->causes.count)
+		kerf_sums_get(&tail->causes, KERF_LABEL_OTHER);
+	known = kerf_sums_get(&tail->causes, cause);
+	return known ? known - tail->causes.all : 0;
+}
+
+uint64_t *kerf_tail_count(KerfTail *tail, uint64_t duration_ns, uint32_t highest)
+{
+	unsigned shift = 63 - BAND_BITS - __builtin_clzll(duration_ns | KERF_TAIL_BANDS_PER_OCTAVE);
+	unsigned index = shift * KERF_TAIL_BANDS_PER_OCTAVE + (duration_ns >> shift);
 	KerfTailBand *band;
 
-	if (!tail->bands) {
+	if (!tail->bands)
 		tail->bands = g_array_new(FALSE, TRUE, sizeof(KerfTailBand));
-		/* First, so that it has room. */
-		kerf_sums_get(&tail->causes, KERF_LABEL_OTHER);
-	}
 	if (index >= tail->bands->len)
 		g_array_set_size(tail->bands, index + 1);
 	band = &g_array_index(tail->bands, KerfTailBand, index);
 	if (!band->ns)
-		band->ns = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint64_t)), 1);
-	return band;
+		band->ns = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+	if (highest >= band->ns->len)
+		g_array_set_size(band->ns, highest + 1);
+	band->count++;
+	return (uint64_t *)band->ns->data;
 }
 
 void kerf_tail_add(KerfTail *tail, uint64_t duration_ns, const KerfFold *fold)
 {
-	KerfTailBand *band = get_band(tail, duration_ns);
+	uint32_t places[KERF_MAX_SUMS], highest = 0, count = fold->causes.count;
+	uint64_t *sums;
 
-	band->count++;
-	g_array_index(band->ns, uint64_t, 0) += fold->other_ns;
-	for (uint32_t i = 0; i < fold->causes.count; i++) {
-		const KerfSum *known = kerf_sums_get(&tail->causes, fold->causes.all[i].key);
-		guint index = known ? known - tail->causes.all : 0;
-
-		if (index >= band->ns->len)
-			g_array_set_size(band->ns, index + 1);
-		g_array_index(band->ns, uint64_t, index) += fold->causes.all[i].sum;
+	for (uint32_t i = 0; i < count; i++) {
+		places[i] = kerf_tail_find_cause(tail, fold->causes.all[i].key);
+		highest = MAX(highest, places[i]);
 	}
+	sums = kerf_tail_count(tail, duration_ns, highest);
+	sums[0] += fold->other_ns;
+	for (uint32_t i = 0; i < count; i++)
+		sums[places[i]] += fold->causes.all[i].sum;
 }
 
 double *kerf_tail_average(const KerfTail *tail, double from, double to)

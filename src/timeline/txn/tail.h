@@ -23,6 +23,10 @@ typedef struct {
 void kerf_tail_clear(KerfTail *tail);
 void kerf_tail_add(KerfTail *tail, uint64_t duration_ns, const KerfFold *fold);
 
+/* The same in two parts: a cause's place, and the sums to add to, up to the place @highest. */
+uint32_t kerf_tail_find_cause(KerfTail *tail, uint64_t cause);
+uint64_t *kerf_tail_count(KerfTail *tail, uint64_t duration_ns, uint32_t highest);
+
 /*
  * Each cause's mean among the transactions whose ranks by duration lie from @from to @to, which
  * may be fractions. The result is in the order of the causes.

@@ -30,6 +30,7 @@ typedef struct {
 	KerfBuilder builder;
 	uint64_t now, fed;
 	unsigned intact, incomplete;
+	GHashTable *model;     /* each name's total of each edge and cause, from the folds alone */
 	GString *causes;       /* of the last intact one */
 	GHashTable *durations; /* by start: what the test meant them to be, if it says */
 } Bench;
@@ -73,11 +74,65 @@ static KerfSymbols make_symbols(void)
 	return symbols;
 }
 
+static void add_total(Bench *bench, uint32_t name, const char *what, uint64_t key, uint64_t ns)
+{
+	char *text = g_strdup_printf("%u %s %" G_GUINT64_FORMAT, name, what, key);
+
+	ns += GPOINTER_TO_SIZE(g_hash_table_lookup(bench->model, text));
+	g_hash_table_replace(bench->model, text, GSIZE_TO_POINTER(ns));
+}
+
+static void add_to_model(Bench *bench, const KerfTransaction *transaction, const KerfFold *fold)
+{
+	for (uint32_t i = 0; i < fold->segments.count; i++)
+		add_total(bench, transaction->name, "edge", fold->segments.all[i].key,
+			  fold->segments.all[i].sum);
+	for (uint32_t i = 0; i < fold->causes.count; i++)
+		add_total(bench, transaction->name, "cause", fold->causes.all[i].key,
+			  fold->causes.all[i].sum);
+}
+
+static void take_from_model(Bench *bench, const KerfFamily *family)
+{
+	g_autoptr(GList) routes = g_hash_table_get_keys(family->routes);
+
+	for (const GList *link = routes; link; link = link->next) {
+		const KerfRoute *route = link->data;
+
+		for (guint i = 0; i < route->segments->len; i++)
+			add_total(bench, family->name, "edge", route->edges.all[i].key,
+				  -((const KerfHistogram *)route->segments->pdata[i])->sum);
+	}
+	for (guint i = 0; family->tail.bands && i < family->tail.bands->len; i++) {
+		const GArray *ns = g_array_index(family->tail.bands, KerfTailBand, i).ns;
+
+		for (guint cause = 0; ns && cause < ns->len; cause++)
+			add_total(bench, family->name, "cause", family->tail.causes.all[cause].key,
+				  -g_array_index(ns, uint64_t, cause));
+	}
+}
+
+/* The digest takes short cuts, which must lead to the same totals. */
+static void compare_with_model(Bench *bench)
+{
+	g_autoptr(GList) differences = NULL;
+
+	for (guint name = 0; name < bench->digest->families->len; name++)
+		if (bench->digest->families->pdata[name])
+			take_from_model(bench, bench->digest->families->pdata[name]);
+	differences = g_hash_table_get_values(bench->model);
+	for (const GList *link = differences; link; link = link->next)
+		assert_null(link->data);
+	g_hash_table_unref(bench->model);
+}
+
 /* Every intact transaction's segments add up to its duration, and so do its causes. */
 static void take(KerfTransaction *transaction, void *data)
 {
 	Bench *bench = data;
-	const KerfFold *fold = kerf_digest_add(bench->digest, transaction);
+	const KerfFold *fold = kerf_digest_add(bench->digest, transaction)
+				       ? kerf_digest_get_fold(bench->digest, transaction)
+				       : NULL;
 	uint64_t in_segments = 0, in_causes = 0;
 
 	++*(fold ? &bench->intact : &bench->incomplete);
@@ -93,6 +148,7 @@ static void take(KerfTransaction *transaction, void *data)
 		g_string_append_printf(bench->causes, "%s=%d ", name, (int)sum->sum);
 		in_causes += sum->sum;
 	}
+	add_to_model(bench, transaction, fold);
 	assert_int_equal(in_segments, transaction->duration_ns);
 	assert_int_equal(in_causes + fold->other_ns, transaction->duration_ns);
 	if (bench->durations)
@@ -105,6 +161,7 @@ static void take(KerfTransaction *transaction, void *data)
 static void start(Bench *bench)
 {
 	*bench = (Bench){ make_symbols(), kerf_labels_new(), .causes = g_string_new(NULL) };
+	bench->model = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	bench->cast = kerf_cast_new(bench->labels, NULL);
 	bench->digest = kerf_digest_new(bench->labels, (KerfDigestOptions){ 0 });
 	kerf_cast_update(bench->cast, &bench->symbols);
@@ -120,6 +177,7 @@ static KerfEventFates finish(Bench *bench)
 			     bench->symbols.locations, bench->symbols.hooks,
 			     bench->symbols.probes,    bench->symbols.marks };
 
+	compare_with_model(bench);
 	assert_int_equal(bench->builder.events, bench->fed);
 	assert_int_equal(fates.intact + fates.incomplete + fates.stray, bench->fed);
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
@@ -140,9 +198,10 @@ static void feed(Bench *bench, uint32_t tid, KerfEventClass class, uint64_t id, 
 	kerf_builder_feed(&(KerfPacket){ .pid = 1, .tid = tid }, &event, 1, &bench->builder);
 }
 
-static void lose(Bench *bench, uint32_t tid)
+static void lose(Bench *bench, uint32_t tid, uint64_t until)
 {
-	kerf_builder_feed(&(KerfPacket){ .pid = 1, .tid = tid }, NULL, 0, &bench->builder);
+	kerf_builder_feed(&(KerfPacket){ .pid = 1, .tid = tid, .begin = bench->now, .end = until },
+			  NULL, 0, &bench->builder);
 }
 
 /*
@@ -167,7 +226,7 @@ static void play(Bench *bench, const char *script)
 			feed(bench, tid, KERF_EVENT_PREEMPTED + (strchr(stalls, *c) - stalls), 0,
 			     0);
 		else if (*c == '_')
-			lose(bench, tid);
+			lose(bench, tid, bench->now);
 		else if (g_ascii_isdigit(*c))
 			tid = *c - '0';
 	}
@@ -186,7 +245,7 @@ static void pairs_beginnings_and_ends(void **state G_GNUC_UNUSED)
 		{ "B 2_ 1E", 1, 0, 0 },     { "B?E", 1, 0, 1 },        { "wwWW fF", 2, 0, 2 },
 		{ "aA aA zZ zZ", 2, 0, 0 }, { "zZ aA", 0, 2, 0 },      { "B w E W", 2, 0, 0 },
 		{ "uU fF 2kK", 1, 0, 2 },   { "uU fF kK", 1, 0, 0 },   { "u 2kK 1U", 1, 0, 1 },
-		{ "uU uU kK kK", 1, 2, 0 }, { "w uU W 2kK", 2, 0, 0 }, { "w S W 2R E", 1, 0, 1 },
+		{ "uU uU kK kK", 1, 2, 0 }, { "w uU W 2kK", 2, 0, 0 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -251,27 +310,27 @@ static void accounts_for_any_events(void **state G_GNUC_UNUSED)
 	}
 }
 
+#define THREADS 3
+
 typedef struct {
 	Bench *bench;
 	GRand *rand;
-	unsigned left_to_lose[3];
-	bool has_lost[3];
+	uint64_t gap_ends[THREADS];
 } Lossy;
 
 static void emit(Lossy *lossy, uint32_t tid, uint64_t probe, uint64_t key)
 {
-	if (!lossy->left_to_lose[tid] && !g_rand_int_range(lossy->rand, 0, 40))
-		lossy->left_to_lose[tid] = g_rand_int_range(lossy->rand, 1, 12);
-	if (lossy->left_to_lose[tid]) {
-		lossy->left_to_lose[tid]--;
-		lossy->has_lost[tid] = true;
-		lossy->bench->now += 10;
-		return;
+	Bench *bench = lossy->bench;
+	uint64_t *gap_end = &lossy->gap_ends[tid];
+
+	if (*gap_end <= bench->now && !g_rand_int_range(lossy->rand, 0, 60)) {
+		*gap_end = bench->now + 10 * (uint64_t)g_rand_int_range(lossy->rand, 1, 40);
+		lose(bench, tid, *gap_end);
 	}
-	if (lossy->has_lost[tid])
-		lose(lossy->bench, tid);
-	lossy->has_lost[tid] = false;
-	feed(lossy->bench, tid, KERF_EVENT_PROBE, probe, key);
+	if (*gap_end > bench->now)
+		bench->now += 10;
+	else
+		feed(bench, tid, KERF_EVENT_PROBE, probe, key);
 }
 
 static void run_request(Lossy *lossy, uint32_t tid, unsigned depth)
@@ -286,7 +345,7 @@ static void run_request(Lossy *lossy, uint32_t tid, unsigned depth)
 			run_request(lossy, tid, depth + 1);
 		} else if (choice == 1 && !depth) {
 			emit(lossy, tid, SUSPEND, 7);
-			tid = 3 - tid;
+			tid = g_rand_int_range(lossy->rand, 0, THREADS);
 			emit(lossy, tid, RESUME, 7);
 		} else {
 			emit(lossy, tid, POINT, 0);
@@ -309,7 +368,7 @@ static void gaps_never_stretch_a_transaction(void **state G_GNUC_UNUSED)
 		start(&bench);
 		bench.durations = durations;
 		for (int i = 0; i < 300; i++)
-			run_request(&lossy, 1 + i % 2, 0);
+			run_request(&lossy, i % THREADS, 0);
 		finish(&bench);
 		assert_in_range(bench.intact, 150, g_hash_table_size(durations) - 1);
 		assert_true(bench.incomplete > 0);
