@@ -1,5 +1,6 @@
 #include "runtime/probes.h"
 
+#include "runtime/attach.h"
 #include "runtime/emit.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
@@ -42,5 +43,7 @@ void kerf_rt_probes_warm_up(void)
 {
 	if (!kerf_rt_session->settings.vdso_clock && !kerf_rt_session->probe_cycles)
 		kerf_rt_session->probe_cycles = time_probes();
-	kerf_rt_prepare_ring();
+	/* A thread that Kerf has borrowed must get back to its work. */
+	if (!kerf_rt_control.is_attached)
+		kerf_rt_prepare_ring();
 }

@@ -163,12 +163,6 @@ void kerf_session_give_to(KerfSession *session, uid_t user)
 	shmctl(session->segment, IPC_SET, &status);
 }
 
-void kerf_session_fill_first_ring(KerfSession *session)
-{
-	madvise((char *)session->shared + session->layout.data, session->layout.large_size,
-		MADV_POPULATE_WRITE);
-}
-
 void kerf_session_find_ended_threads(KerfSession *session)
 {
 	struct kerf_wire_ring *rings = session->shared->rings;

@@ -39,8 +39,6 @@ uint64_t kerf_session_copy(KerfSession *session, const void *data, size_t size);
 
 /* Lets processes of @user join too. */
 void kerf_session_give_to(KerfSession *session, uid_t user);
-/* Gets the pages of the ring that is claimed first, so that its thread only has to map them. */
-void kerf_session_fill_first_ring(KerfSession *session);
 /* In a process that Kerf attached to, the kernel does not mark ended threads' rings. This does. */
 void kerf_session_find_ended_threads(KerfSession *session);
 

@@ -9,10 +9,12 @@
 #include "target/attach/patches.h"
 #include "target/attach/restore.h"
 #include "target/proc.h"
+#include "target/process.h"
 
 #define PATIENCE_NS (KERF_ATTACH_PATIENCE_SECONDS * KERF_NS_PER_SECOND)
 #define RETRY_US 1000
 #define MAX_MESSAGE_BYTES 512
+#define MAX_TOUCHED_BYTES (UINT64_C(64) << 20)
 
 typedef enum {
 	FAILED,
@@ -120,8 +122,6 @@ static void plan_ahead(const KerfAttachment *attachment, const char *program_nam
 		if (module != program && !module->is_runtime && module->path[0] == '/')
 			kerf_planner_plan(planner, module, module->name, program);
 	}
-	if (g_hash_table_size(kerf_planner_get_hooks(planner)->timed_modules))
-		kerf_session_fill_first_ring(attachment->link->session);
 }
 
 static Outcome join(const KerfBorrower *borrower, const struct kerf_wire_invitation *invitation,
@@ -143,6 +143,22 @@ static Outcome join(const KerfBorrower *borrower, const struct kerf_wire_invitat
 			 "raise its limits on address space and locked memory with prlimit",
 			 g_strerror((int)-result));
 	return FAILED;
+}
+
+/* A thread maps its ring's pages at its first event. This spares the first few that pause. */
+static void touch_rings(const KerfBorrower *borrower)
+{
+	const KerfRemote *remote = borrower->image->remote;
+	const struct kerf_wire_layout *layout = &borrower->link->session->layout;
+	g_autoptr(GArray) tids = kerf_process_list_threads(remote->pid);
+	uint64_t start = kerf_remote_read_control(remote).session + layout->data;
+	uint64_t size = MIN(tids->len * layout->large_size, MAX_TOUCHED_BYTES);
+	char byte;
+
+	if (!kerf_planner_get_hooks(borrower->link->planner)->all->len)
+		return;
+	for (uint64_t offset = 0; offset < size; offset += KERF_ARCH_PAGE_SIZE)
+		kerf_remote_read(remote, start + offset, &byte, 1);
 }
 
 static Outcome start_timers(const KerfBorrower *borrower, GError **error)
@@ -208,6 +224,8 @@ static Outcome patch(KerfAttachment *attachment, const KerfBorrower *borrower, G
 	uint64_t start;
 	Outcome outcome;
 
+	if (!attachment->stopped_ns)
+		touch_rings(borrower);
 	kerf_image_read_runtime(borrower->image);
 	start = kerf_monotonic_ns();
 	outcome = kerf_tracer_stop_all(borrower->tracer, error) ? patch_stopped(borrower, error)

@@ -211,7 +211,8 @@ static bool fail_call(const KerfBorrower *borrower, const KerfTracee *tracee, bo
 {
 	int cause = errno;
 
-	if (tracee->phase == KERF_TRACEE_GONE || kerf_remote_is_gone(borrower->image->remote))
+	if (tracee->phase == KERF_TRACEE_GONE || (!timed_out && cause == ESRCH) ||
+	    kerf_remote_is_gone(borrower->image->remote))
 		return kerf_borrow_fail_gone(borrower, error);
 	if (!timed_out)
 		return kerf_attach_fail(borrower->tracer->pid, error,

@@ -11,6 +11,7 @@
 #define NUDGE_US 50
 #define NUDGES_PER_STOP 20
 #define BREATH_US 20000
+#define LAST_BREATHS 5
 
 /* Lets those go that are still in Kerf's code, which they soon leave. Returns whether any was. */
 static bool release_busy(const KerfBorrower *borrower, bool *is_suspended)
@@ -116,6 +117,14 @@ static KerfRestored restore(const KerfBorrower *borrower, GError **error)
 	return restored;
 }
 
+/* At an exec or an exit, the threads end a little before their memory does. */
+static bool is_going(const KerfRemote *remote)
+{
+	for (int i = 0; i < LAST_BREATHS && !kerf_remote_is_gone(remote); i++)
+		g_usleep(BREATH_US);
+	return kerf_remote_is_gone(remote);
+}
+
 KerfRestored kerf_restore(const KerfBorrower *borrower, GError **error)
 {
 	const KerfRemote *remote = borrower->image->remote;
@@ -125,7 +134,7 @@ KerfRestored kerf_restore(const KerfBorrower *borrower, GError **error)
 		return KERF_RESTORED_ALL;
 	restored = restore(borrower, error);
 	kerf_tracer_release_others(borrower->tracer, NULL);
-	if (restored != KERF_RESTORED_ALL && kerf_remote_is_gone(remote)) {
+	if (restored != KERF_RESTORED_ALL && is_going(remote)) {
 		g_clear_error(error);
 		return KERF_RESTORED_ALL;
 	}
