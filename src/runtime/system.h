@@ -1,6 +1,7 @@
 /*
- * What the runtime needs in place of libc. After its constructor it calls no libc function: any of
- * them may be hooked, take a lock, or use vector registers that the interrupted code relies on.
+ * What the runtime needs in place of libc. Once it has joined a session it calls no libc function:
+ * any of them may be hooked, take a lock, or use vector registers that the interrupted code relies
+ * on.
  */
 #pragma once
 

@@ -95,6 +95,13 @@ def test_a_go_program(user_kerf, build):
         refuse(user_kerf, target.pid, "a Go program", "--sample")
 
 
+def test_a_process_in_a_container(user_kerf, build):
+    if user_kerf.run_program("unshare", "-ci", "true", status=harness.ANY_STATUS).returncode:
+        pytest.skip("user namespaces are not allowed")
+    with running(user_kerf, "unshare", "-ci", build_target(build, "puppet.c")) as target:
+        refuse(user_kerf, target.pid, "another ipc namespace", "run Kerf in there")
+
+
 def test_a_confined_process(user_kerf, target):
     target.ask("confine")
     refuse(user_kerf, target.pid, "a seccomp filter confines it", "--trust-seccomp")

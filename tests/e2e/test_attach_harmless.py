@@ -1,6 +1,7 @@
 """A program behaves as it would have, however Kerf comes and goes."""
 
 import os
+import shutil
 import signal
 import time
 
@@ -111,13 +112,17 @@ def test_a_program_whose_kerf_has_finished_with_it_can_be_attached_to(user_kerf,
 def test_kerf_gives_up_on_threads_that_are_stuck(user_kerf, build):
     """Each kind takes five seconds, so they run together."""
     puppet = build_target(build, "puppet.c")
+    libc = shutil.copy("/lib/x86_64-linux-gnu/libc.so.6", user_kerf.cwd)
     with (running(user_kerf, build_target(build, "busy.c"), "hold") as loading,
+          running(user_kerf, "env", f"LD_PRELOAD={libc}", puppet) as upgraded,
           running(user_kerf, puppet) as forking, running(user_kerf, puppet) as handling):
+        os.unlink(libc)
         forking.ask("vfork")
         handling.ask("handlers")
         handling.answer()
         causes = {loading.pid: f"its thread {loading.pid} still waits after 5 s",
                   forking.pid: f"its thread {forking.pid} did not stop within 5 s",
+                  upgraded.pid: "no glibc that Kerf can read",
                   handling.pid: "the loader or a signal handler"}
         runs = {pid: user_kerf.start("record", f"-o{pid}", "-p", pid, "--duration=1ms",
                                      "--trace=t_*") for pid in causes}
