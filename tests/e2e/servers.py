@@ -30,3 +30,9 @@ def redis_server(workdir):
 def redis_load(requests):
     """A command that makes Redis process that many requests, and two for its settings."""
     return f"redis-benchmark -s redis.sock -t set -n {requests - 2} -c 4 -q"
+
+
+def count_transactions(report):
+    """The intact and the incomplete ones, by name."""
+    return {row["name"]: (row["count"], row["incomplete"])
+            for row in report["tables"]["transactions"]}

@@ -11,7 +11,7 @@ import pytest
 from attaching import attached, build_target, list_remains, read_status, running, started
 from harness import rows_by_name
 from recordings import check_recording, count_calls
-from servers import REDIS_PING, redis_load, redis_server, wait_until
+from servers import REDIS_PING, count_transactions, redis_load, redis_server, wait_until
 
 
 @pytest.fixture
@@ -177,11 +177,11 @@ def test_every_request_to_redis_is_counted(either_kerf):
                                                              status=None).stdout)
         with attached(either_kerf, redis, "--txn=processCommand") as run:
             either_kerf.run_program(*redis_load(20000).split())
-        assert count_calls(run.report) == {"processCommand": 20000}
+        assert count_transactions(run.report) == {"processCommand": (20000, 0)}
 
         either_kerf("record", "-p", redis.pid, "--sample", "--txn=processCommand", "--ready",
                     REDIS_PING, "--load", redis_load(5000))
-        assert count_calls(check_recording(either_kerf)) == {"processCommand": 5000}
+        assert count_transactions(check_recording(either_kerf)) == {"processCommand": (5000, 0)}
         assert list_remains(redis.pid) == []
         assert either_kerf.run_program(*REDIS_PING.split()).stdout == "PONG\n"
 

@@ -8,7 +8,7 @@ import pytest
 
 import harness
 from recordings import check_recording, count_calls
-from servers import REDIS_PING, redis_load, redis_server, wait_until
+from servers import REDIS_PING, count_transactions, redis_load, redis_server, wait_until
 
 IDLE = ("sh", "-c", "echo $$ >pid.new; mv pid.new pid; exec sleep 600")
 IS_UP = "--ready=test -e pid"
@@ -26,7 +26,7 @@ def test_every_request_to_redis_is_counted_and_no_ping(either_kerf):
     done = either_kerf("record", "-q", "--txn=processCommand", "--ready", REDIS_PING, "--load",
                        redis_load(20000), "--", *redis_server(either_kerf.cwd))
     report = check_recording(either_kerf)
-    assert count_calls(report) == {"processCommand": 20000}
+    assert count_transactions(report) == {"processCommand": (20000, 0)}
     assert report["summary"]["exit_status"] == 0
     assert done.stdout + done.stderr == ""
     assert "Received SIGTERM" in (either_kerf.cwd / "redis.log").read_text()
