@@ -82,6 +82,8 @@ void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, con
 	overview->skipped_samples += manifest->skipped_samples;
 	for (guint i = 0; i < manifest->notes->len; i++)
 		add_stored_note(profile, manifest->notes->pdata[i]);
+	kerf_retention_add(&overview->retention, manifest);
+	kerf_retention_add_notes(manifest, dir, profile);
 	if (!manifest->is_finished)
 		kerf_profile_add_note(
 			profile,
@@ -99,7 +101,10 @@ static void set_summary(const KerfOverview *overview, KerfProfile *profile, bool
 		profile, "exit_status",
 		kerf_if(overview->exit_status >= 0, kerf_int(overview->exit_status)));
 	kerf_profile_set_summary(profile, "events", kerf_uint(overview->events));
-	kerf_profile_set_summary(profile, "lost_events", kerf_uint(overview->lost_events));
+	kerf_profile_set_summary(
+		profile, "lost_events",
+		kerf_uint(overview->lost_events + overview->retention.aged_events));
+	kerf_retention_set_summary(&overview->retention, profile);
 	kerf_profile_set_summary(profile, "calls", kerf_if(has_tables, kerf_uint(overview->calls)));
 	kerf_profile_set_summary(profile, "samples",
 				 kerf_if(has_tables, kerf_uint(overview->samples)));
@@ -134,7 +139,10 @@ static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
 		g_string_append_printf(line, ", %s transactions", COUNT(transactions));
 	else if (overview->calls)
 		g_string_append_printf(line, ", %s calls", COUNT(overview->calls));
-	if (lost || !overview->is_partial)
+	if (overview->retention.aged_events)
+		g_string_append_printf(line, ", %s aged out",
+				       COUNT(overview->retention.aged_events));
+	if (lost || !(overview->is_partial || overview->retention.aged_events))
 		g_string_append_printf(line, ", %s lost", lost ? COUNT(lost) : "none");
 	if (overview->is_partial)
 		g_string_append(line, ", incomplete");
@@ -157,7 +165,8 @@ static const char *explain_emptiness(const KerfOverview *overview, const KerfRep
 {
 	if (is_filtered(options) || options->function)
 		return "nothing was recorded within that selection";
-	if (overview->is_partial || overview->lost_events)
+	if (overview->is_partial || overview->lost_events || overview->retention.aged_events ||
+	    overview->retention.left_out_events)
 		return "no call or sample is in the part of the run that was kept";
 	if (!overview->has_program)
 		return "it has no events";
@@ -211,7 +220,9 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 		kerf_profile_add_note(
 			profile, "%s of %s events were dropped, so counts and totals are low; %s",
 			COUNT(overview->lost_events),
-			COUNT(overview->events + overview->lost_events),
+			COUNT(overview->events + overview->lost_events +
+			      overview->retention.aged_events +
+			      overview->retention.left_out_events),
 			overview->has_program
 				? "a larger --buffer-size, or --on-full wait, drops fewer"
 				: "a tracer with larger buffers drops fewer");
@@ -304,7 +315,8 @@ void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 
 	set_summary(overview, profile, has_tables);
 	set_subtitle(overview, profile);
-	note_trust(overview, profile, has_tables && !is_filtered(options));
+	note_trust(overview, profile,
+		   has_tables && !is_filtered(options) && !overview->retention.aged_events);
 	if (has_tables) {
 		set_next(overview, report, set_headline(overview, options, profile), options,
 			 profile);

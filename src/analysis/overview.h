@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/report.h"
-#include "recording/manifest.h"
+#include "analysis/retention.h"
 
 /* Summed over the recordings of a report. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
 	uint64_t wall_ns, cpu_ns, sample_period_ns;
 	uint64_t events, calls, samples, sampled_ns;
 	uint64_t lost_events, lost_samples, skipped_samples;
+	KerfRetention retention;
 } KerfOverview;
 
 /* Adds what @manifest says to @overview, and its notes to @profile. */

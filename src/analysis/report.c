@@ -170,7 +170,7 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	report->overview.is_partial |= damage->len != 0;
 	/* The packets of an unfinished recording are ahead of its manifest. */
 	manifest->events = pass.events;
-	manifest->lost_events = MAX(manifest->lost_events, pass.lost_events);
+	manifest->lost_events = MAX(manifest->lost_events, manifest->aged_drops + pass.lost_events);
 	if (!manifest->is_finished)
 		manifest->wall_ns = MAX(manifest->wall_ns, pass.last_ns);
 	imported = manifest->imported_streams->len ? kerf_foreign_open_imported(recording) : NULL;

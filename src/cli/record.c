@@ -7,6 +7,7 @@
 #include "cli/message.h"
 #include "cli/result.h"
 #include "cli/server.h"
+#include "recording/streams/files.h"
 #include "target/session.h"
 
 #define DEFAULT_HZ 999
@@ -27,6 +28,7 @@ static struct {
 	int64_t hz, pid;
 	int on_full;
 	bool has_on_full, has_buffer_size, has_duration, has_pid, is_quiet;
+	bool has_max_size, has_threshold;
 } chosen = { .record.output = KERF_DEFAULT_RECORDING };
 
 static const KerfOption sources[] = {
@@ -66,6 +68,11 @@ static const KerfOption controls[] = {
 	  KERF_CHOICE(&chosen.on_full, on_full_names), .given = &chosen.has_on_full },
 	{ "buffer-size", "BYTES", "Each thread's buffer (default: 4M to wait, 32M to drop)",
 	  KERF_BYTES(&chosen.record.buffer_bytes), .given = &chosen.has_buffer_size },
+	{ "max-size", "BYTES", "Keep the recording within BYTES, by dropping its oldest events",
+	  KERF_BYTES(&chosen.record.max_size), .given = &chosen.has_max_size },
+	{ "keep-slower-than", "T",
+	  "Keep statistics of every transaction, but events only of those slower than T",
+	  KERF_DURATION(&chosen.record.keep_slower_than_ns), .given = &chosen.has_threshold },
 	{ "collector-cpus", "LIST", "Keep Kerf and its commands on these CPUs, such as 0,4-7",
 	  KERF_STRING(&chosen.record.collector_cpus) },
 	{ "no-wait", NULL, "Finish when the program ends, even if processes that it started run on",
@@ -140,6 +147,28 @@ static bool check_readings(const KerfRecordOptions *record, GError **error)
 	return true;
 }
 
+static bool check_retention(const KerfRecordOptions *record, GError **error)
+{
+	if (chosen.has_max_size && record->max_size < KERF_LEAST_MAX_SIZE)
+		return kerf_fail(error,
+				 "--max-size leaves no room for events" KERF_FIX "give %s or more",
+				 kerf_format_bytes(KERF_LEAST_MAX_SIZE).text);
+	if (!chosen.has_threshold)
+		return true;
+	if (!record->keep_slower_than_ns)
+		return kerf_fail(error, "--keep-slower-than is 0" KERF_FIX
+					"leave it out to keep all events");
+	if (!kerf_record_is_for_latency(record))
+		return kerf_fail(error, "--keep-slower-than is for transactions" KERF_FIX
+					"add --txn or --probes");
+	if (record->counters)
+		return kerf_fail(
+			error,
+			"--counters needs the events that --keep-slower-than leaves out" KERF_FIX
+			"bound the recording with --max-size instead");
+	return true;
+}
+
 static bool complete_options(const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(KerfProfile) blank =
@@ -170,7 +199,7 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->warn = warn;
 	record->tell = kerf_print_note;
 	record->server = kerf_server_get_options(error);
-	return record->server && check_readings(record, error) &&
+	return record->server && check_readings(record, error) && check_retention(record, error) &&
 	       kerf_result_check_options(blank, error);
 }
 

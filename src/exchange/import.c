@@ -234,7 +234,8 @@ static KerfProfile *describe(const Import *import)
 				  kerf_format_count(manifest->events).text,
 				  manifest->events == 1 ? "event" : "events", output);
 	kerf_profile_set_summary(profile, "events", kerf_uint(manifest->events));
-	kerf_profile_set_summary(profile, "lost_events", kerf_uint(manifest->lost_events));
+	kerf_profile_set_summary(profile, "lost_events",
+				 kerf_uint(manifest->lost_events + manifest->aged_events));
 	kerf_profile_set_summary(profile, "wall_ns",
 				 kerf_if(whole.has_time, kerf_uint(manifest->wall_ns)));
 	for (guint i = 0; i < manifest->notes->len; i++)

@@ -1,6 +1,7 @@
 /* What remains once measuring is over: notes, source lines, verdicts and the program's status. */
 #include "base/error.h"
 #include "base/time.h"
+#include "record/limits.h"
 #include "record/run.h"
 #include "record/verdict.h"
 
@@ -41,6 +42,10 @@ static void note_shortfalls(KerfRun *run)
 			       : run->options->server->load
 				       ? "the load ended before --delay was over"
 				       : "the program ended before --delay was over");
+	if (run->sieve && !kerf_sieve_has_transactions(run->sieve))
+		kerf_notes_add(&collector->notes,
+			       "the program has no transaction, so --keep-slower-than kept no call "
+			       "or probe; add --txn, or KERF_TXN_BEGIN to the program");
 	if (kerf_affinity_is_shared(&run->affinity))
 		kerf_notes_add(&collector->notes,
 			       "the program may run on the collector's CPUs (%s) too, so Kerf may "
@@ -99,8 +104,10 @@ bool kerf_run_finish(KerfRun *run, GError **error)
 	if (!run->write_error)
 		return is_fine;
 	g_clear_error(error);
-	return kerf_fail(error,
-			 "the recording is incomplete" KERF_CAUSE "%s" KERF_FIX
-			 "free some space, name another place with -o, or trace fewer functions",
-			 run->write_error->message);
+	return kerf_fail(
+		error, "the recording is incomplete" KERF_CAUSE "%s" KERF_FIX "%s",
+		run->write_error->message,
+		kerf_limits_choose_fix(
+			collector,
+			"free some space, name another place with -o, or trace fewer functions"));
 }

@@ -52,7 +52,7 @@ bool kerf_ids_update(KerfIds *ids, KerfWriter *writer, GError **error)
 			has_new_probes = true;
 		}
 	}
-	return !has_new_probes || kerf_metadata_write(writer->metadata, writer->manifest, error);
+	return !has_new_probes || kerf_writer_save_metadata(writer, error);
 }
 
 uint32_t kerf_ids_get_call(KerfIds *ids, uint32_t number)

@@ -1,10 +1,13 @@
 #include "base/error.h"
 #include "base/time.h"
+#include "record/limits.h"
 #include "record/run.h"
 #include "record/verdict.h"
 
 #define FLUSH_INTERVAL_NS (200 * KERF_NS_PER_MS)
 #define MAX_CHECKPOINT_INTERVAL_NS (5 * KERF_NS_PER_SECOND)
+/* The statistics of fast transactions are nowhere else, so they are saved more often. */
+#define DIGEST_INTERVAL_NS KERF_NS_PER_SECOND
 #define ACTIVE_SLEEP_NS (KERF_NS_PER_MS / 2)
 #define TRACING_SLEEP_NS (2 * KERF_NS_PER_MS)
 #define SAMPLING_SLEEP_NS (20 * KERF_NS_PER_MS)
@@ -23,12 +26,8 @@ typedef struct {
 
 static void check_writes(KerfRun *run)
 {
-	const KerfWriter *writer = run->collector.writer;
-	int cause = kerf_streams_get_error(writer->streams);
-
-	if (cause && !run->write_error)
-		(void)kerf_fail(&run->write_error, "cannot write to %s: %s", writer->dir,
-				g_strerror(cause));
+	if (!run->write_error)
+		kerf_writer_check_streams(run->collector.writer, &run->write_error);
 }
 
 static void flush(KerfRun *run, bool is_last)
@@ -47,6 +46,9 @@ void kerf_run_checkpoint(KerfRun *run, bool is_last)
 
 	kerf_clock_calibrate(&run->collector.clock, writer->manifest);
 	flush(run, is_last);
+	kerf_limits_note_refusals(&run->collector);
+	if (run->sieve && !is_last && !run->write_error)
+		kerf_sieve_checkpoint(run->sieve, &run->write_error);
 	writer->manifest->lost_events = kerf_streams_count_lost(writer->streams);
 	if (run->rings) {
 		writer->manifest->lost_events += kerf_rings_count_unplaced(run->rings);
@@ -121,7 +123,9 @@ static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
 		return;
 	}
 	/* Replacing a file can stall on a busy disk, and the packets stand without the manifest. */
-	schedule->next_checkpoint = now + MIN(now - schedule->started, MAX_CHECKPOINT_INTERVAL_NS);
+	schedule->next_checkpoint =
+		now + MIN(now - schedule->started,
+			  run->sieve ? DIGEST_INTERVAL_NS : MAX_CHECKPOINT_INTERVAL_NS);
 	collector->writer->manifest->wall_ns = now - schedule->started;
 	kerf_run_checkpoint(run, false);
 }
@@ -157,6 +161,17 @@ static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
 	return false;
 }
 
+/* Where events age out or are merged, perf_event's may not fall behind those of the rings. */
+static void keep_sources_abreast(KerfRun *run)
+{
+	uint64_t horizon = kerf_rings_get_horizon(run->rings);
+
+	if (run->samples && (run->sieve || run->options->max_size))
+		horizon = kerf_samples_catch_up(run->samples, horizon);
+	if (run->sieve)
+		kerf_sieve_advance(run->sieve, horizon);
+}
+
 /* Returns how long there is nothing more to do. */
 static uint64_t collect(KerfRun *run)
 {
@@ -171,6 +186,7 @@ static uint64_t collect(KerfRun *run)
 		if (run->attachment)
 			kerf_session_find_ended_threads(run->collector.link->session);
 		load = kerf_rings_drain(run->rings);
+		keep_sources_abreast(run);
 	}
 	if ((run->samples && kerf_samples_drain(run->samples)) || load == KERF_RINGS_BEHIND)
 		return 0;
@@ -214,6 +230,10 @@ static void stop(KerfRun *run, const Schedule *schedule)
 		kerf_run_detach(run);
 	if (run->samples)
 		kerf_samples_finish(run->samples);
+	if (run->sieve) {
+		kerf_sieve_finish(run->sieve, collector->clock.closes);
+		kerf_run_checkpoint(run, false);
+	}
 }
 
 bool kerf_run_measure(KerfRun *run, GError **error)

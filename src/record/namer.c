@@ -121,6 +121,16 @@ uint32_t kerf_namer_locate(KerfNamer *namer, KerfModule *module, uint64_t addres
 	return id;
 }
 
+bool kerf_namer_has_room_for(KerfNamer *namer, KerfModule *module, uint64_t address)
+{
+	const Names *names;
+
+	if (module->is_runtime || kerf_symbol_log_admits(namer->log, KERF_SPARE_LOCATIONS))
+		return true;
+	names = g_hash_table_lookup(namer->modules, module);
+	return names && g_hash_table_contains(names->locations, GSIZE_TO_POINTER(address));
+}
+
 uint32_t kerf_namer_locate_special(KerfNamer *namer, const char *name)
 {
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(namer->specials, name));
@@ -195,6 +205,8 @@ static void add_frames(size_t index, const KerfSourceFrame *frames, size_t count
 	const Names *names = data;
 	KerfSymbolLog *log = names->namer->log;
 
+	if (!kerf_symbol_log_admits(log, KERF_SPARE_SOURCES))
+		return;
 	for (const KerfSourceFrame *frame = frames; frame < frames + count; frame++) {
 		uint32_t function =
 			kerf_symbol_log_intern_function(log, names->id, frame->function,

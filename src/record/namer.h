@@ -15,6 +15,8 @@ void kerf_namer_free(KerfNamer *namer);
 /* The location of @address, as the module's file has it. */
 uint32_t kerf_namer_locate(KerfNamer *namer, KerfModule *module, uint64_t address);
 /* The location of one of the KERF_FRAME names. */
+/* Whether a sample's address has a location, or there is room for one. */
+bool kerf_namer_has_room_for(KerfNamer *namer, KerfModule *module, uint64_t address);
 uint32_t kerf_namer_locate_special(KerfNamer *namer, const char *name);
 
 /* Each call makes a new id. 0 once there are no more. A scope is both a hook and a probe. */

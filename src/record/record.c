@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "record/limits.h"
 #include "record/run.h"
 
 /* A thread that waits needs little room. One that drops must ride out stalls of the disk. */
@@ -93,11 +94,17 @@ static bool prepare(KerfRun *run, KerfPreflight *preflight, GError **error)
 	collector->perf_times_threads = preflight->uses_perf;
 	run->doorbell = &private_doorbell;
 	kerf_run_describe(run, preflight);
+	kerf_clock_calibrate(&collector->clock, collector->writer->manifest);
+	if (options->max_size)
+		kerf_writer_limit(collector->writer, options->max_size);
+	if (options->keep_slower_than_ns)
+		run->sieve = kerf_sieve_new(collector->writer, options->keep_slower_than_ns);
 	kerf_run_checkpoint(run, false);
 	if (run->write_error)
-		return kerf_fail(error,
-				 "%s" KERF_FIX "free some space, or name another place with -o",
-				 run->write_error->message);
+		return kerf_fail(
+			error, "%s" KERF_FIX "%s", run->write_error->message,
+			kerf_limits_choose_fix(collector,
+					       "free some space, or name another place with -o"));
 	if (preflight->runtime && !link_runtime(run, preflight, error))
 		return false;
 	if (!get_process(run, preflight, error))
@@ -126,6 +133,7 @@ static void run_clear(KerfRun *run)
 	kerf_samples_free(run->samples);
 	kerf_perf_free(run->perf);
 	kerf_rings_free(run->rings);
+	kerf_sieve_free(run->sieve);
 	kerf_link_free(collector->link);
 	kerf_namer_free(collector->namer);
 	kerf_planner_free(collector->planner);

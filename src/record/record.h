@@ -20,7 +20,9 @@ typedef struct {
 	const char *const *debug_dirs;
 	bool reads_usage; /* for the stalls of transactions, in place of perf_event */
 	bool drop_when_full;
-	uint64_t buffer_bytes; /* of each thread; 0 for the default */
+	uint64_t buffer_bytes;        /* of each thread; 0 for the default */
+	uint64_t max_size;            /* of the recording; 0 for no limit */
+	uint64_t keep_slower_than_ns; /* 0 to keep all events */
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* 0 for as long as the program runs */
 	bool leaves_daemons;  /* do not wait for processes that outlive the program */

@@ -287,6 +287,11 @@ bool kerf_ring_has_ended(const KerfRing *ring)
 	return ring->shared->life.word & FUTEX_OWNER_DIED;
 }
 
+bool kerf_ring_is_stalled(const KerfRing *ring)
+{
+	return ring->stalled_since && ring->stalled_at == ring->tail;
+}
+
 uint64_t kerf_ring_peek(const KerfRingReader *reader, const KerfRing *ring)
 {
 	const struct kerf_wire_slot *slot = slot_at(ring, ring->tail);

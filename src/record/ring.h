@@ -35,6 +35,8 @@ void kerf_ring_reader_update(KerfRingReader *reader);
 KerfRing *kerf_ring_open(KerfRingReader *reader, unsigned index);
 
 bool kerf_ring_has_ended(const KerfRing *ring);
+/* Whether the last drain stopped at a record that its thread had yet to finish. */
+bool kerf_ring_is_stalled(const KerfRing *ring);
 /* The time of the first waiting record, or UINT64_MAX. */
 uint64_t kerf_ring_peek(const KerfRingReader *reader, const KerfRing *ring);
 

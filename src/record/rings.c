@@ -6,6 +6,7 @@
 #define BEHIND_BYTES (UINT64_C(1) << 20)
 /* With more rings than this waiting, they are read in time order so that they can share streams. */
 #define CROWD 100
+#define SLICES_PER_SECOND 2000
 
 struct KerfRings {
 	KerfRingReader reader;
@@ -13,6 +14,8 @@ struct KerfRings {
 	unsigned open_end; /* no ring from here on is open */
 	unsigned next_to_refresh;
 	GArray *waiting; /* of Waiting */
+	uint64_t horizon;
+	bool has_slices_left;
 };
 
 typedef struct {
@@ -110,31 +113,75 @@ bool kerf_rings_learn_hooks(KerfRings *rings, GError **error)
 	return kerf_ids_update(rings->reader.pairings->ids, rings->reader.collector->writer, error);
 }
 
+/*
+ * Where old events age out, or wait to be merged, no thread may get far ahead of the others: a
+ * backlog is then taken in slices of time. Returns the end of this one, or UINT64_MAX for all.
+ */
+static uint64_t choose_slice(const KerfRings *rings, uint64_t now)
+{
+	const KerfCollector *collector = rings->reader.collector;
+	const KerfManifest *manifest = collector->writer->manifest;
+	uint64_t earliest = now, length = collector->clock.hz / SLICES_PER_SECOND;
+
+	if (!manifest->max_size && !manifest->keep_slower_than_ns)
+		return UINT64_MAX;
+	for (unsigned i = 0; i < rings->open_end; i++)
+		if (rings->open[i])
+			earliest = MIN(earliest, kerf_ring_peek(&rings->reader, rings->open[i]));
+	return earliest + length < now ? earliest + length : UINT64_MAX;
+}
+
+/* A thread may be held up in the middle of an event. It is waited for, but not for ever. */
+static void advance_horizon(KerfRings *rings, uint64_t time)
+{
+	const KerfCollector *collector = rings->reader.collector;
+	uint64_t least = time - MIN(time, collector->clock.hz);
+
+	for (unsigned i = 0; i < rings->open_end; i++)
+		if (rings->open[i] && kerf_ring_is_stalled(rings->open[i]))
+			time = MIN(time, rings->open[i]->pairing.track.last_time);
+	rings->horizon = MAX(rings->horizon, MAX(time, least));
+	kerf_streams_set_horizon(collector->writer->streams, rings->horizon);
+}
+
 KerfRingsLoad kerf_rings_drain(KerfRings *rings)
 {
+	uint64_t now = kerf_clock_now(&rings->reader.collector->clock), until;
 	KerfRingsLoad load = KERF_RINGS_IDLE;
 
 	open_new_rings(rings);
 	kerf_ring_reader_update(&rings->reader);
 	if (!disperse_crowd(rings))
 		return KERF_RINGS_BEHIND;
+	until = choose_slice(rings, now);
+	rings->has_slices_left = until != UINT64_MAX;
 	/* The ended go first: after an exec, the same thread carries on in another ring. */
 	for (unsigned i = 0; i < rings->open_end; i++) {
-		if (rings->open[i] && kerf_ring_has_ended(rings->open[i])) {
+		if (!rings->open[i] || !kerf_ring_has_ended(rings->open[i]))
+			continue;
+		if (rings->has_slices_left)
+			kerf_ring_drain(&rings->reader, rings->open[i], until);
+		if (!rings->has_slices_left ||
+		    kerf_ring_peek(&rings->reader, rings->open[i]) == UINT64_MAX)
 			close_ring(rings, i);
-			load = KERF_RINGS_ACTIVE;
-		}
+		load = KERF_RINGS_ACTIVE;
 	}
 	for (unsigned i = 0; i < rings->open_end; i++) {
 		KerfRing *ring = rings->open[i];
-		uint64_t taken = ring ? kerf_ring_drain(&rings->reader, ring, UINT64_MAX) : 0;
+		uint64_t taken = ring ? kerf_ring_drain(&rings->reader, ring, until) : 0;
 
 		if (taken && taken >= MIN(ring->size / 4, BEHIND_BYTES))
 			load = KERF_RINGS_BEHIND;
 		else if (taken)
 			load = MAX(load, KERF_RINGS_ACTIVE);
 	}
-	return load;
+	advance_horizon(rings, MIN(now, until));
+	return rings->has_slices_left ? KERF_RINGS_BEHIND : load;
+}
+
+uint64_t kerf_rings_get_horizon(const KerfRings *rings)
+{
+	return rings->horizon;
 }
 
 void kerf_rings_start_timing(KerfRings *rings, uint32_t pid)
@@ -164,7 +211,9 @@ void kerf_rings_refresh_threads(KerfRings *rings)
 
 void kerf_rings_finish(KerfRings *rings)
 {
-	kerf_rings_drain(rings);
+	do
+		kerf_rings_drain(rings);
+	while (rings->has_slices_left);
 	for (unsigned i = 0; i < rings->open_end; i++)
 		if (rings->open[i])
 			close_ring(rings, i);

@@ -20,6 +20,9 @@ bool kerf_rings_learn_hooks(KerfRings *rings, GError **error);
 /* Takes what is there, and frees the rings of threads that have ended. */
 KerfRingsLoad kerf_rings_drain(KerfRings *rings);
 
+/* The rings have no more events from before this time. */
+uint64_t kerf_rings_get_horizon(const KerfRings *rings);
+
 /* For a late start: CPU time so far, of @pid and all that came of it, does not count. */
 void kerf_rings_start_timing(KerfRings *rings, uint32_t pid);
 

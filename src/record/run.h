@@ -4,6 +4,7 @@
 #include "record/preflight.h"
 #include "record/rings.h"
 #include "record/samples.h"
+#include "record/sieve/sieve.h"
 #include "target/affinity.h"
 #include "target/attach/attach.h"
 
@@ -18,6 +19,7 @@ typedef struct {
 	KerfRings *rings; /* NULL without the runtime */
 	KerfPerf *perf;   /* these two are NULL without perf_event */
 	KerfSamples *samples;
+	KerfSieve *sieve; /* NULL if all events are kept */
 	bool was_ready;
 	GError *write_error;
 } KerfRun;

@@ -366,6 +366,20 @@ bool kerf_samples_drain(KerfSamples *samples)
 	return had_records;
 }
 
+static uint64_t get_horizon(const KerfSamples *samples)
+{
+	uint64_t ns = kerf_perf_get_horizon(samples->perf);
+
+	return ns ? kerf_clock_from_monotonic(&samples->collector->clock, ns) : 0;
+}
+
+uint64_t kerf_samples_catch_up(KerfSamples *samples, uint64_t time)
+{
+	while (get_horizon(samples) < time && kerf_samples_drain(samples))
+		;
+	return MIN(get_horizon(samples), time);
+}
+
 void kerf_samples_finish(KerfSamples *samples)
 {
 	uint64_t now = kerf_monotonic_ns();

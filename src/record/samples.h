@@ -11,6 +11,8 @@ void kerf_samples_free(KerfSamples *samples);
 
 /* Stores some of the waiting records. Returns false if there were none. */
 bool kerf_samples_drain(KerfSamples *samples);
+/* Drains up to @time if it can, and returns the time before which it has taken everything. */
+uint64_t kerf_samples_catch_up(KerfSamples *samples, uint64_t time);
 
 /* Stops sampling and stores the rest. */
 void kerf_samples_finish(KerfSamples *samples);

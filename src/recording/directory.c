@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "recording/format.h"
 #include "recording/manifest.h"
 
@@ -14,8 +15,13 @@
 
 static bool is_recording_entry(const char *name)
 {
-	static const char *const entries[] = { KERF_MANIFEST_FILE, ("." KERF_MANIFEST_FILE),
-					       KERF_CTF_DIR, KERF_SYMBOLS_DIR, NULL };
+	static const char *const entries[] = { KERF_MANIFEST_FILE,
+					       ("." KERF_MANIFEST_FILE),
+					       KERF_DIGEST_FILE,
+					       ("." KERF_DIGEST_FILE),
+					       KERF_CTF_DIR,
+					       KERF_SYMBOLS_DIR,
+					       NULL };
 
 	return g_strv_contains(entries, name);
 }
@@ -134,6 +140,26 @@ int kerf_directory_claim(const char *dir, bool *replaced, GError **error)
 		return -1;
 	}
 	return lock(dir, error);
+}
+
+bool kerf_directory_replace_file(const char *dir, const char *name, const void *data, size_t size,
+				 GError **error)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+	g_autofree char *temporary = g_strconcat(dir, "/.", name, NULL);
+	int fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+	int cause = fd >= 0 && kerf_file_append(fd, &(uint64_t){ 0 }, data, size) ? 0 : errno;
+
+	if (fd >= 0 && close(fd) < 0 && !cause)
+		cause = errno;
+	/* Renaming over a file makes ext4 write the new one out, which would stall the collector.
+	 */
+	if (!cause && renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE) < 0 &&
+	    g_rename(temporary, path) < 0)
+		cause = errno;
+	g_unlink(temporary);
+	errno = cause;
+	return !cause || kerf_fail(error, "cannot write %s: %s", path, g_strerror(cause));
 }
 
 void kerf_directory_discard(const char *dir, bool restore)

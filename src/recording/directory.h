@@ -16,5 +16,9 @@ bool kerf_directory_check(const char *dir, GError **error);
  */
 int kerf_directory_claim(const char *dir, bool *replaced, GError **error);
 
+/* Replaces the file @name of a recording in one step. A failure also sets errno. */
+bool kerf_directory_replace_file(const char *dir, const char *name, const void *data, size_t size,
+				 GError **error);
+
 /* Removes the recording in @dir, and brings back the one that it replaced if @restore is set. */
 void kerf_directory_discard(const char *dir, bool restore);

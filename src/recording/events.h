@@ -91,7 +91,7 @@ static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 		if (class >= KERF_EVENT_PROBE) {
 			event->id = (class - KERF_EVENT_PROBE) / 2;
 			words = event->has_value = class % 2;
-		} else if (class == KERF_EVENT_READING) {
+		} else if (class == KERF_EVENT_READING || class == KERF_EVENT_SLOW) {
 			words = 1;
 		} else if (!kerf_event_is_stall(event->class)) {
 			words = class < sizeof(payload_words) ? payload_words[class] : 0;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,7 +14,12 @@
 #define KERF_CTF_DIR "ctf"
 #define KERF_SYMBOLS_DIR "symbols"
 #define KERF_SYMBOLS_FILE KERF_SYMBOLS_DIR "/symbols.tsv"
-#define KERF_STREAM_FILE KERF_CTF_DIR "/stream-%u"
+#define KERF_DIGEST_FILE "digest.bin"
+
+static inline char *kerf_stream_path(const char *dir, uint64_t number)
+{
+	return g_strdup_printf("%s/" KERF_CTF_DIR "/stream-%" G_GUINT64_FORMAT, dir, number);
+}
 
 /* Small enough to be written, and read, while it is still in the CPU's cache. */
 #define KERF_PACKET_MAX_BYTES ((size_t)256 * 1024)
@@ -30,6 +36,7 @@ typedef struct {
 	uint64_t order;     /* among all the recording's packets */
 	uint64_t checksum;  /* of the whole packet, with this field zero */
 	uint32_t pid, tid;
+	uint64_t whole_until; /* no later packet has a call or a probe from before this time */
 } KerfPacketHeader;
 
 /*
@@ -57,6 +64,7 @@ typedef enum {
 	KERF_EVENT_FAULT = 11,
 	KERF_EVENT_FAULT_END = 12,
 	KERF_EVENT_READING = 13, /* u64, as wire/reading.h packs it; for the thread's next event */
+	KERF_EVENT_SLOW = 14,    /* u64 duration in ns of the kept transaction that ends next */
 	/* Each probe has a class of its own from here on. An odd one has a u64 value. */
 	KERF_EVENT_PROBE = 64,
 } KerfEventClass;
@@ -89,6 +97,15 @@ static inline uint64_t kerf_pack_call(KerfEventClass class, uint64_t time, uint3
 static inline uint64_t kerf_pack_event(KerfEventClass class, uint64_t time)
 {
 	return (uint64_t) class << KERF_TAG_BITS | time << (KERF_TAG_BITS + KERF_ID_BITS);
+}
+
+/* The first word of an event, with another time. */
+static inline uint64_t kerf_retime_event(uint64_t word, uint64_t time)
+{
+	unsigned shift =
+		word % (1u << KERF_TAG_BITS) ? KERF_TAG_BITS : KERF_TAG_BITS + KERF_ID_BITS;
+
+	return (word & ~(KERF_TIME_MASK << shift)) | (time & KERF_TIME_MASK) << shift;
 }
 
 static inline uint64_t kerf_pack_pair(uint32_t first, uint32_t second)

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "recording/directory.h"
 #include "recording/format.h"
+#include "recording/manifest.h"
 
 static void trim_stream(int fd)
 {
@@ -21,6 +22,21 @@ static void trim_stream(int fd)
 		whole += header.packet_bits / 8;
 	if (whole < size && ftruncate(fd, (off_t)whole) < 0)
 		_exit(1);
+}
+
+/* Finishes deleting the streams that had aged out, and returns the number of the next. */
+static uint64_t remove_aged_streams(const char *dir)
+{
+	g_autoptr(KerfManifest) manifest = kerf_manifest_load(dir, NULL);
+	uint64_t first = manifest ? manifest->first_stream : 0;
+
+	for (uint64_t stream = first; stream--;) {
+		g_autofree char *path = kerf_stream_path(dir, stream);
+
+		if (unlink(path) < 0)
+			break;
+	}
+	return first;
 }
 
 static G_NORETURN void stand_guard(const char *dir, int lifeline, bool removes)
@@ -37,8 +53,8 @@ static G_NORETURN void stand_guard(const char *dir, int lifeline, bool removes)
 		_exit(1);
 	if (removes)
 		kerf_directory_discard(dir, false);
-	for (unsigned stream = 0;; stream++) {
-		g_autofree char *path = g_strdup_printf("%s/" KERF_STREAM_FILE, dir, stream);
+	for (uint64_t stream = remove_aged_streams(dir);; stream++) {
+		g_autofree char *path = kerf_stream_path(dir, stream);
 		int fd = open(path, O_RDWR);
 
 		if (fd < 0)

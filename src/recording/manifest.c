@@ -1,10 +1,8 @@
 #include "recording/manifest.h"
 
-#include <errno.h>
-#include <glib/gstdio.h>
-
 #include "base/error.h"
 #include "base/file.h"
+#include "recording/directory.h"
 #include "recording/format.h"
 #include "wire/reading.h"
 
@@ -61,9 +59,20 @@ static const struct {
 	FIELD("lost_events", lost_events, FIELD_COUNT),
 	FIELD("lost_samples", lost_samples, FIELD_COUNT),
 	FIELD("skipped_samples", skipped_samples, FIELD_COUNT),
+	FIELD("max_size", max_size, FIELD_COUNT),
+	FIELD("aged_events", aged_events, FIELD_COUNT),
+	FIELD("aged_drops", aged_drops, FIELD_COUNT),
+	FIELD("aged_until", aged_until, FIELD_COUNT),
+	FIELD("keep_slower_than_ns", keep_slower_than_ns, FIELD_COUNT),
+	FIELD("digest_clock_hz", digest_clock_hz, FIELD_COUNT),
+	FIELD("left_out_events", left_out_events, FIELD_COUNT),
+	FIELD("slow_transactions", slow_transactions, FIELD_COUNT),
+	FIELD("packets", packets, FIELD_COUNT),
+	FIELD("whole_until", whole_until, FIELD_COUNT),
 	FIELD("notes", notes, FIELD_STRINGS),
 	FIELD("symbols_size", symbols_size, FIELD_COUNT),
 	FIELD("symbols_sha1", symbols_sha1, FIELD_STRING),
+	FIELD("first_stream", first_stream, FIELD_COUNT),
 	FIELD("stream_sizes", stream_sizes, FIELD_COUNTS),
 	FIELD("clock_pairs", clock_pairs, FIELD_COUNTS),
 	FIELD("inputs", inputs, FIELD_STRINGS),
@@ -171,10 +180,8 @@ static json_object *field_to_json(const void *member, FieldType type)
 	}
 }
 
-bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **error)
+static char *format(const KerfManifest *manifest)
 {
-	g_autofree char *path = g_build_filename(dir, KERF_MANIFEST_FILE, NULL);
-	g_autofree char *temporary = g_build_filename(dir, "." KERF_MANIFEST_FILE, NULL);
 	g_autoptr(json_object) root = json_object_new_object();
 	const int style =
 		JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
@@ -184,14 +191,21 @@ bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **
 		json_object_object_add(
 			root, fields[i].name,
 			field_to_json((const char *)manifest + fields[i].offset, fields[i].type));
-	/* GLib's own replacing syncs the disk, which would stall the collector. */
-	if (!g_file_set_contents_full(temporary, json_object_to_json_string_ext(root, style), -1,
-				      G_FILE_SET_CONTENTS_NONE, 0666, error)) {
-		g_unlink(temporary);
-		return false;
-	}
-	return g_rename(temporary, path) == 0 ||
-	       kerf_fail(error, "cannot replace %s: %s", path, g_strerror(errno));
+	return g_strdup(json_object_to_json_string_ext(root, style));
+}
+
+size_t kerf_manifest_measure(const KerfManifest *manifest)
+{
+	g_autofree char *text = format(manifest);
+
+	return strlen(text);
+}
+
+bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **error)
+{
+	g_autofree char *text = format(manifest);
+
+	return kerf_directory_replace_file(dir, KERF_MANIFEST_FILE, text, strlen(text), error);
 }
 
 static bool is_count(const json_object *value)
@@ -260,6 +274,8 @@ static bool fill(KerfManifest *manifest, json_object *root, GError **error)
 	}
 	if (manifest->clock_hz < MIN_CLOCK_HZ)
 		return kerf_fail(error, "its \"clock_hz\" is below %d", MIN_CLOCK_HZ);
+	if (manifest->keep_slower_than_ns && manifest->digest_clock_hz < MIN_CLOCK_HZ)
+		return kerf_fail(error, "its \"digest_clock_hz\" is below %d", MIN_CLOCK_HZ);
 	if (manifest->imported_streams->len != manifest->imported_sizes->len)
 		return kerf_fail(error, "its \"imported_sizes\" do not match its streams");
 	if (manifest->counters->len > KERF_MAX_COUNTERS)

@@ -50,7 +50,22 @@ typedef struct {
 	uint64_t skipped_samples; /* left out to keep up; the next sample took their weight */
 	GPtrArray *notes;         /* of char * */
 
+	/* Under --max-size. What has aged out is not among the events, nor among the lost. */
+	uint64_t max_size;
+	uint64_t aged_events, aged_drops; /* the second are the lost that those streams told of */
+	uint64_t aged_until;              /* the time of the latest */
+
+	/* Under --keep-slower-than. */
+	uint64_t keep_slower_than_ns;
+	uint64_t digest_clock_hz; /* the rate that the collector went by */
+	uint64_t left_out_events;
+	uint64_t slow_transactions; /* each has added one event of Kerf's own */
+
+	uint64_t packets;     /* ever written */
+	uint64_t whole_until; /* all calls and probes from before this time have been written */
+
 	/* The files may since have grown, but never shrunk. */
+	uint64_t first_stream;
 	GArray *stream_sizes; /* of uint64_t */
 	uint64_t symbols_size;
 	char *symbols_sha1; /* of that many bytes */
@@ -67,6 +82,7 @@ void kerf_manifest_free(KerfManifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfManifest, kerf_manifest_free)
 
 KerfManifest *kerf_manifest_load(const char *dir, GError **error);
+size_t kerf_manifest_measure(const KerfManifest *manifest);
 /* Replaces the file in one step. */
 bool kerf_manifest_save(const KerfManifest *manifest, const char *dir, GError **error);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "ctf/layout.h"
+#include "ctf/tsdl.h"
 #include "recording/format.h"
 #include "recording/symbols.h"
 #include "wire/reading.h"
@@ -49,6 +50,7 @@ static const kerf_ctf_type *packet_context(kerf_ctf_trace *trace, const kerf_ctf
 		{ "packet_sum", u64 },
 		{ "pid", u32 },
 		{ "tid", u32 },
+		{ "whole_until", u64 },
 	};
 
 	return kerf_ctf_struct(trace, fields, G_N_ELEMENTS(fields));
@@ -96,6 +98,8 @@ static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 	       add_class(stream, KERF_EVENT_READING, "reading",
 			 KERF_CTF_FIELDS({ "of", bits(trace, KERF_READING_ID_BITS, 1) },
 					 { "total", bits(trace, 64 - KERF_READING_ID_BITS, 1) })) &&
+	       add_class(stream, KERF_EVENT_SLOW, "slow_transaction",
+			 KERF_CTF_FIELDS({ "duration_ns", u64 })) &&
 	       kerf_ctf_trace_set_env_string(trace, "tracer_name", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_string(trace, "domain", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_integer(trace, "kerf_recording", KERF_RECORDING_VERSION) == 0;
@@ -148,6 +152,20 @@ bool kerf_metadata_add_probe(KerfMetadata *metadata, uint32_t id, const char *na
 
 	return add_class(metadata->stream, kerf_probe_class(id, has_value), event_name, &value,
 			 has_value);
+}
+
+size_t kerf_metadata_measure(const KerfMetadata *metadata)
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		g_error("out of memory");
+	kerf_ctf_write_tsdl(out, metadata->trace);
+	fclose(out);
+	free(text);
+	return size;
 }
 
 bool kerf_metadata_write(KerfMetadata *metadata, const KerfManifest *manifest, GError **error)

@@ -19,5 +19,8 @@ const kerf_ctf_clock *kerf_metadata_get_clock(const KerfMetadata *metadata);
 /* Write the metadata before any of its events. */
 bool kerf_metadata_add_probe(KerfMetadata *metadata, uint32_t id, const char *name, uint32_t kind);
 
+/* The size of the file, but for the digits of its clock. */
+size_t kerf_metadata_measure(const KerfMetadata *metadata);
+
 /* Replaces the metadata file, with the clock as @manifest now has it. */
 bool kerf_metadata_write(KerfMetadata *metadata, const KerfManifest *manifest, GError **error);

@@ -9,7 +9,7 @@ typedef struct {
 	KerfStreamReader *reader;
 	KerfPacket packet;
 	uint64_t *words;
-	KerfEventCursor cursor;
+	KerfPacketProgress progress;
 	bool has_packet;
 } Lane;
 
@@ -21,7 +21,7 @@ static bool keep_packet(const KerfPacket *packet, void *data)
 	lane->packet = *packet;
 	lane->packet.words =
 		memcpy(lane->words, packet->words, packet->word_count * sizeof(uint64_t));
-	lane->cursor = kerf_events_begin(&lane->packet);
+	lane->progress = kerf_packet_start(&lane->packet);
 	return lane->has_packet = true;
 }
 
@@ -56,38 +56,38 @@ static inline bool decode(KerfEventCursor *cursor, KerfEvent *event)
 	return true;
 }
 
-/* Visits the packet's events up to @until. Returns the time of its next, or 0 if none is left. */
-static uint64_t visit_until(Lane *lane, uint64_t until, KerfEventsVisitor visit, void *data)
+uint64_t kerf_packet_visit_until(const KerfPacket *packet, KerfPacketProgress *progress,
+				 uint64_t until, KerfEventsVisitor visit, void *data)
 {
-	KerfEventCursor cursor = lane->cursor;
+	KerfEventCursor cursor = progress->cursor;
 	KerfEvent events[BATCH], *event = events;
 	uint64_t next = 0;
 
-	if (lane->packet.lost_before)
-		visit(&lane->packet, NULL, 0, data);
-	lane->packet.lost_before = 0;
+	if (progress->has_gap)
+		visit(packet, NULL, 0, data);
+	progress->has_gap = false;
 	while (!next && decode(&cursor, event)) {
 		if (cursor.time > until) {
 			/* Its time is as good a base for reading it again. */
 			next = cursor.time;
 			cursor.next = event->payload - 1;
 		} else if (++event == events + BATCH) {
-			visit(&lane->packet, event = events, BATCH, data);
+			visit(packet, event = events, BATCH, data);
 		}
 	}
 	if (event != events)
-		visit(&lane->packet, events, event - events, data);
-	lane->cursor = cursor;
+		visit(packet, events, event - events, data);
+	progress->cursor = cursor;
 	return next;
 }
 
 /* The queue orders signed times. */
-static void enqueue(GArray *queue, uint64_t time, unsigned lane)
+void kerf_packet_enqueue(GArray *queue, uint64_t time, unsigned index)
 {
-	kerf_queue_push(queue, (KerfQueueEntry){ (int64_t)(time - (UINT64_C(1) << 63)), lane });
+	kerf_queue_push(queue, (KerfQueueEntry){ (int64_t)(time - (UINT64_C(1) << 63)), index });
 }
 
-static uint64_t get_earliest(const GArray *queue)
+uint64_t kerf_packet_get_earliest(const GArray *queue)
 {
 	return queue->len ? g_array_index(queue, KerfQueueEntry, 0).time + (UINT64_C(1) << 63)
 			  : UINT64_MAX;
@@ -106,19 +106,21 @@ void kerf_recording_read_in_order(const KerfRecording *recording, KerfEventsVisi
 		total += g_array_index(recording->stream_sizes, uint64_t, i);
 		lanes[i].reader = kerf_stream_reader_new(recording, i);
 		if (load(&lanes[i]))
-			enqueue(queue, lanes[i].packet.begin, i);
+			kerf_packet_enqueue(queue, lanes[i].packet.begin, i);
 	}
 	progress = kerf_progress_new("reading events in order", total);
 	while (queue->len) {
 		unsigned index = kerf_queue_pop(queue).index;
 		Lane *lane = &lanes[index];
-		uint64_t next = visit_until(lane, get_earliest(queue), visit, data);
+		uint64_t next =
+			kerf_packet_visit_until(&lane->packet, &lane->progress,
+						kerf_packet_get_earliest(queue), visit, data);
 
 		if (!next)
 			kerf_progress_update(progress,
 					     done += lane->packet.word_count * sizeof(uint64_t));
 		if (next || load(lane))
-			enqueue(queue, next ? next : lane->packet.begin, index);
+			kerf_packet_enqueue(queue, next ? next : lane->packet.begin, index);
 	}
 	for (guint i = 0; i < count; i++)
 		kerf_stream_reader_free(lanes[i].reader);

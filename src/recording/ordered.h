@@ -7,6 +7,25 @@
 typedef void (*KerfEventsVisitor)(const KerfPacket *packet, const KerfEvent *events, size_t count,
 				  void *data);
 
+/* How far a packet has been visited. */
+typedef struct {
+	KerfEventCursor cursor;
+	bool has_gap;
+} KerfPacketProgress;
+
+static inline KerfPacketProgress kerf_packet_start(const KerfPacket *packet)
+{
+	return (KerfPacketProgress){ kerf_events_begin(packet), packet->lost_before != 0 };
+}
+
+/* Visits the packet's events up to @until. Returns the time of its next, or 0 if none is left. */
+uint64_t kerf_packet_visit_until(const KerfPacket *packet, KerfPacketProgress *progress,
+				 uint64_t until, KerfEventsVisitor visit, void *data);
+
+/* A queue of base/queue.h, for the times of packets. The earliest of none is UINT64_MAX. */
+void kerf_packet_enqueue(GArray *queue, uint64_t time, unsigned index);
+uint64_t kerf_packet_get_earliest(const GArray *queue);
+
 /* Takes a packet of memory for each stream. A stream ends quietly where it is damaged. */
 void kerf_recording_read_in_order(const KerfRecording *recording, KerfEventsVisitor visit,
 				  void *data);

@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/progress.h"
 #include "ctf/layout.h"
+#include "recording/streams/snapshot.h"
 
 typedef struct {
+	const KerfRecording *recording;
+	unsigned index;
 	char *path;
-	const char *uuid;
 	uint64_t size;
 	uint64_t promised; /* by the manifest. Past it, a cut packet is one still being written */
 	uint64_t offset;
@@ -24,25 +25,6 @@ typedef struct {
 struct KerfStreamReader {
 	Stream stream;
 };
-
-static char *stream_path(const char *dir, unsigned number)
-{
-	return g_strdup_printf("%s/" KERF_STREAM_FILE, dir, number);
-}
-
-static void measure_streams(KerfRecording *recording)
-{
-	for (unsigned number = 0;; number++) {
-		g_autofree char *path = stream_path(recording->dir, number);
-		GStatBuf status = { 0 };
-		uint64_t size;
-
-		if (g_stat(path, &status) < 0 && number >= recording->manifest->stream_sizes->len)
-			return;
-		size = status.st_size;
-		g_array_append_val(recording->stream_sizes, size);
-	}
-}
 
 static bool check_is_recording(const char *dir, GError **error)
 {
@@ -74,14 +56,9 @@ KerfRecording *kerf_recording_open(const char *dir, GError **error)
 	g_autoptr(KerfRecording) recording = g_new0(KerfRecording, 1);
 
 	recording->dir = g_strdup(dir);
-	recording->stream_sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	if (!check_is_recording(dir, error))
-		return NULL;
-	recording->manifest = kerf_manifest_load(dir, error);
-	if (!recording->manifest)
+	if (!check_is_recording(dir, error) || !kerf_snapshot_take(recording, error))
 		return NULL;
 	recording->has_metadata = has_metadata(dir);
-	measure_streams(recording);
 	recording->symbols = kerf_symbols_load(dir, recording->manifest, error);
 	return recording->symbols ? g_steal_pointer(&recording) : NULL;
 }
@@ -91,26 +68,17 @@ void kerf_recording_free(KerfRecording *recording)
 	if (!recording)
 		return;
 	kerf_symbols_free(recording->symbols);
-	kerf_manifest_free(recording->manifest);
-	g_array_unref(recording->stream_sizes);
+	kerf_snapshot_clear(recording);
 	g_free(recording->dir);
 	g_free(recording);
 }
 
-/* Opens the file for each read, so that any number of streams takes one descriptor. */
 static bool read_bytes(const Stream *stream, void *buffer, size_t size, GError **flaw)
 {
-	uint64_t file_size;
-	int fd = kerf_file_open(stream->path, &file_size, flaw);
-	ssize_t count;
+	ssize_t count = kerf_snapshot_read(stream->recording, stream->index, buffer, size,
+					   stream->offset, flaw);
 
-	if (fd < 0)
-		return false;
-	count = kerf_file_read_at(fd, buffer, size, stream->offset);
-	if (count != (ssize_t)size)
-		(void)kerf_fail(flaw, "%s", count < 0 ? g_strerror(errno) : "it shrank meanwhile");
-	close(fd);
-	return count == (ssize_t)size;
+	return count == (ssize_t)size || (count >= 0 && kerf_fail(flaw, "it shrank meanwhile"));
 }
 
 static bool reach_end(Stream *stream, GError **flaw)
@@ -139,7 +107,7 @@ static bool peek(Stream *stream, GError **flaw)
 	    header->discarded < stream->discarded)
 		return kerf_fail(flaw, "no packet starts at byte %" PRIu64, stream->offset);
 	kerf_format_uuid(header->uuid, uuid);
-	if (g_strcmp0(uuid, stream->uuid) != 0)
+	if (g_strcmp0(uuid, stream->recording->manifest->uuid) != 0)
 		return kerf_fail(flaw,
 				 "the packet at byte %" PRIu64 " has another recording's uuid",
 				 stream->offset);
@@ -202,8 +170,10 @@ static Stream describe_stream(const KerfRecording *recording, unsigned number)
 	const GArray *promised = recording->manifest->stream_sizes;
 
 	return (Stream){
-		.path = stream_path(recording->dir, number),
-		.uuid = recording->manifest->uuid,
+		.recording = recording,
+		.index = number,
+		.path = kerf_stream_path(recording->dir,
+					 recording->manifest->first_stream + number),
 		.size = g_array_index(recording->stream_sizes, uint64_t, number),
 		.promised = number < promised->len ? g_array_index(promised, uint64_t, number) : 0,
 	};

@@ -10,6 +10,8 @@ typedef struct {
 	KerfSymbols *symbols;
 	bool has_metadata;    /* which only other CTF readers need */
 	GArray *stream_sizes; /* uint64_t, as they were just before the symbols were read */
+	GArray *held;         /* int, for each of those: a descriptor if it may age out, else -1 */
+	GBytes *digest;       /* of all transactions, if only the slow ones were kept; or NULL */
 } KerfRecording;
 
 KerfRecording *kerf_recording_open(const char *dir, GError **error);

@@ -14,6 +14,11 @@ struct KerfSymbolLog {
 	GHashTable *files, *functions; /* ids by the text of their lines */
 	GHashTable *stacks;            /* ids by caller and location */
 	uint32_t module_count, location_count, hook_count, probe_count;
+
+	uint64_t quota, thread_bytes;
+	bool has_refused[KERF_SPARE_KINDS];
+	KerfSymbols *mirror;
+	size_t mirrored; /* of what is pending */
 };
 
 KerfSymbolLog *kerf_symbol_log_new(int fd)
@@ -42,12 +47,61 @@ void kerf_symbol_log_free(KerfSymbolLog *log)
 	g_free(log);
 }
 
+void kerf_symbol_log_set_quota(KerfSymbolLog *log, uint64_t bytes)
+{
+	log->quota = bytes;
+}
+
+uint64_t kerf_symbol_log_measure(const KerfSymbolLog *log)
+{
+	return log->size + log->pending->len;
+}
+
+bool kerf_symbol_log_admits(KerfSymbolLog *log, KerfSpareLines kind)
+{
+	/* Threads have a quarter of the quota besides; the others go on until so many quarters. */
+	static const unsigned quarters[] = { [KERF_SPARE_THREADS] = 1,
+					     [KERF_SPARE_CALLERS] = 2,
+					     [KERF_SPARE_LOCATIONS] = 3,
+					     [KERF_SPARE_SOURCES] = 4 };
+	uint64_t used = kind == KERF_SPARE_THREADS
+				? log->thread_bytes
+				: kerf_symbol_log_measure(log) - log->thread_bytes;
+
+	log->has_refused[kind] |= log->quota && used >= log->quota / 4 * quarters[kind];
+	return !log->has_refused[kind];
+}
+
+bool kerf_symbol_log_has_refused(const KerfSymbolLog *log, KerfSpareLines kind)
+{
+	return log->has_refused[kind];
+}
+
+void kerf_symbol_log_set_mirror(KerfSymbolLog *log, KerfSymbols *symbols)
+{
+	log->mirror = symbols;
+}
+
+void kerf_symbol_log_update_mirror(KerfSymbolLog *log)
+{
+	while (log->mirror && log->mirrored < log->pending->len) {
+		const char *start = log->pending->str + log->mirrored;
+		g_autofree char *line = g_strndup(start, strchr(start, '\n') - start);
+
+		log->mirrored += strlen(line) + 1;
+		if (*line != KERF_LINE_STACK && *line != KERF_LINE_THREAD)
+			kerf_symbols_add_line(log->mirror, line);
+	}
+}
+
 bool kerf_symbol_log_flush(KerfSymbolLog *log)
 {
+	kerf_symbol_log_update_mirror(log);
 	if (!kerf_file_append(log->fd, &log->size, log->pending->str, log->pending->len))
 		return false;
 	g_checksum_update(log->checksum, (guchar *)log->pending->str, (gssize)log->pending->len);
 	g_string_truncate(log->pending, 0);
+	log->mirrored = 0;
 	return true;
 }
 
@@ -135,15 +189,19 @@ void kerf_symbol_log_add_frame(KerfSymbolLog *log, uint32_t location, uint32_t f
 			       function, file_id, line);
 }
 
+uint32_t kerf_symbol_log_find_stack(const KerfSymbolLog *log, uint32_t caller, uint32_t location)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(log->stacks, kerf_hash_pair(caller, location)));
+}
+
 uint32_t kerf_symbol_log_intern_stack(KerfSymbolLog *log, uint32_t caller, uint32_t location)
 {
-	gpointer key = kerf_hash_pair(caller, location);
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(log->stacks, key));
+	uint32_t id = kerf_symbol_log_find_stack(log, caller, location);
 
 	if (id)
 		return id;
 	id = g_hash_table_size(log->stacks) + 1;
-	g_hash_table_insert(log->stacks, key, GUINT_TO_POINTER(id));
+	g_hash_table_insert(log->stacks, kerf_hash_pair(caller, location), GUINT_TO_POINTER(id));
 	g_string_append_printf(log->pending, "%c\t%u\t%u\n", KERF_LINE_STACK, caller, location);
 	return id;
 }
@@ -176,8 +234,13 @@ void kerf_symbol_log_add_mark(KerfSymbolLog *log, const KerfStoredMark *mark)
 
 void kerf_symbol_log_set_thread(KerfSymbolLog *log, const KerfStoredThread *thread)
 {
+	size_t before = log->pending->len;
+
+	if (!kerf_symbol_log_admits(log, KERF_SPARE_THREADS))
+		return;
 	g_string_append_printf(log->pending, "%c\t%u\t%u\t%" PRIu64, KERF_LINE_THREAD, thread->pid,
 			       thread->tid, thread->cpu_ns);
 	append_text(log->pending, thread->name);
 	g_string_append_c(log->pending, '\n');
+	log->thread_bytes += log->pending->len - before;
 }

@@ -162,7 +162,7 @@ static void read_thread(KerfSymbols *symbols, Fields *fields)
 	g_hash_table_replace(symbols->threads, kerf_hash_pair(thread->pid, thread->tid), thread);
 }
 
-static bool read_line(KerfSymbols *symbols, char *line)
+bool kerf_symbols_add_line(KerfSymbols *symbols, char *line)
 {
 	Fields fields = { .rest = line };
 	const char *kind = take_field(&fields);
@@ -211,7 +211,7 @@ static GArray *array_with_none(size_t element_size)
 	return g_array_set_size(g_array_new(FALSE, TRUE, element_size), 1);
 }
 
-static KerfSymbols *symbols_new(void)
+KerfSymbols *kerf_symbols_new(void)
 {
 	KerfSymbols *symbols = g_new(KerfSymbols, 1);
 
@@ -265,7 +265,7 @@ static bool parse(KerfSymbols *symbols, char *text, size_t size, const KerfManif
 	/* A last line with no end is one that Kerf was still writing. */
 	for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1, number++) {
 		*end = '\0';
-		if (!read_line(symbols, line))
+		if (!kerf_symbols_add_line(symbols, line))
 			return kerf_fail(error, "line %zu makes no sense", number);
 	}
 	return true;
@@ -274,7 +274,7 @@ static bool parse(KerfSymbols *symbols, char *text, size_t size, const KerfManif
 KerfSymbols *kerf_symbols_load(const char *dir, const KerfManifest *manifest, GError **error)
 {
 	g_autofree char *path = g_build_filename(dir, KERF_SYMBOLS_FILE, NULL);
-	g_autoptr(KerfSymbols) symbols = symbols_new();
+	g_autoptr(KerfSymbols) symbols = kerf_symbols_new();
 	g_autoptr(GError) flaw = NULL;
 	size_t size;
 	g_autofree char *text = kerf_file_read(path, MAX_SYMBOLS_BYTES, &size, error);

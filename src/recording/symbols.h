@@ -111,6 +111,10 @@ typedef struct {
 	GStringChunk *strings;
 } KerfSymbols;
 
+KerfSymbols *kerf_symbols_new(void);
+/* Takes one line of the file, without its end, and writes over it. False if it makes no sense. */
+bool kerf_symbols_add_line(KerfSymbols *symbols, char *line);
+
 KerfSymbols *kerf_symbols_load(const char *dir, const KerfManifest *manifest, GError **error);
 void kerf_symbols_free(KerfSymbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSymbols, kerf_symbols_free)

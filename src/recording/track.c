@@ -1,38 +1,35 @@
 #include "recording/track.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "base/file.h"
-#include "ctf/layout.h"
 
 /* Babeltrace opens every stream at once, under a usual limit of 1,024 descriptors. */
 #define WANTED_STREAMS_PER_LANE 200
+/* Under a limit on the size, each generation has files of its own, of a block at least. */
+#define WANTED_STREAMS_PER_GENERATION 40
+#define LIMIT_PER_STREAM (256 << 10)
+#define LIMIT_PER_PACKET_BYTE 128
 #define HEADER_WORDS (sizeof(KerfPacketHeader) / sizeof(uint64_t))
-#define FIRST_CAPACITY_WORDS 512
-#define MAX_CAPACITY_WORDS (KERF_PACKET_MAX_BYTES / sizeof(uint64_t))
+#define FIRST_CAPACITY_WORDS 256
 
 struct KerfStream {
-	unsigned number;
+	KerfFileHandle file;
 	KerfLane lane;
-	uint64_t size;
-	uint64_t sequence, discarded;
-	uint64_t begin; /* of the open packet */
-	uint64_t end;   /* of the last one written */
-	bool has_gap;   /* which is worth a packet even if no event follows */
+	uint64_t begin;       /* of the open packet */
+	uint64_t end;         /* of the last one written */
+	uint64_t lost_before; /* which is worth a packet even if no event follows */
 	uint64_t *packet;
 	size_t capacity;
 	KerfTrack *owner;
 };
 
 struct KerfStreams {
-	char *dir;
-	uint8_t uuid[16];
+	KerfFiles *files;
 	KerfSymbolLog *symbols;
 	GPtrArray *all;
-	uint64_t packet_count;
-	uint64_t events, lost_events;
+	KerfTap tap;
+	void *tap_data;
+	uint64_t horizon, whole_until;
+	uint64_t lost_events;
 	int error;
 };
 
@@ -44,12 +41,11 @@ static void stream_free(gpointer data)
 	g_free(stream);
 }
 
-KerfStreams *kerf_streams_new(const char *dir, const uint8_t *uuid, KerfSymbolLog *symbols)
+KerfStreams *kerf_streams_new(KerfFiles *files, KerfSymbolLog *symbols)
 {
 	KerfStreams *streams = g_new0(KerfStreams, 1);
 
-	streams->dir = g_strdup(dir);
-	memcpy(streams->uuid, uuid, sizeof(streams->uuid));
+	streams->files = files;
 	streams->symbols = symbols;
 	streams->all = g_ptr_array_new_with_free_func(stream_free);
 	return streams;
@@ -60,81 +56,134 @@ void kerf_streams_free(KerfStreams *streams)
 	if (!streams)
 		return;
 	g_ptr_array_unref(streams->all);
-	g_free(streams->dir);
 	g_free(streams);
 }
 
-/* No descriptor stays open: there may be more streams than the user is allowed. */
-static int open_stream(const KerfStreams *streams, const KerfStream *stream)
+void kerf_streams_set_tap(KerfStreams *streams, KerfTap tap, void *data)
 {
-	g_autofree char *path =
-		g_strdup_printf("%s/" KERF_STREAM_FILE, streams->dir, stream->number);
-
-	return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	streams->tap = tap;
+	streams->tap_data = data;
 }
 
-static void append(KerfStreams *streams, KerfStream *stream, size_t bytes)
+void kerf_streams_set_horizon(KerfStreams *streams, uint64_t time)
 {
-	int fd = open_stream(streams, stream);
+	streams->horizon = time;
+}
 
-	if (fd < 0 || !kerf_symbol_log_flush(streams->symbols) ||
-	    !kerf_file_append(fd, &stream->size, stream->packet, bytes))
+static bool is_tapped(const KerfStreams *streams, KerfLane lane)
+{
+	return streams->tap && lane < KERF_LANE_KEPT_RINGS;
+}
+
+static void flush_symbols(KerfStreams *streams)
+{
+	if (!streams->error && (!kerf_files_reserve(streams->files, KERF_PART_SYMBOLS,
+						    kerf_symbol_log_measure(streams->symbols)) ||
+				!kerf_symbol_log_flush(streams->symbols)))
 		streams->error = errno;
-	if (fd >= 0)
-		close(fd);
+}
+
+static void store_packet(const KerfTrack *track)
+{
+	KerfStreams *streams = track->streams;
+	KerfStream *stream = track->stream;
+	KerfPacketHeader header = { .begin = stream->begin,
+				    .end = track->last_time,
+				    .discarded = stream->lost_before,
+				    .pid = track->pid,
+				    .tid = track->tid,
+				    .whole_until = streams->whole_until };
+
+	memcpy(stream->packet, &header, sizeof(header));
+	flush_symbols(streams);
+	if (!streams->error &&
+	    !kerf_files_append(streams->files, &stream->file, stream->packet,
+			       track->next - stream->packet, track->packet_events))
+		streams->error = errno;
+	if (streams->error)
+		streams->lost_events += track->packet_events;
 }
 
 static void write_packet(KerfTrack *track)
 {
 	KerfStreams *streams = track->streams;
 	KerfStream *stream = track->stream;
-	size_t words = track->next - stream->packet;
-	KerfPacketHeader header = {
-		.magic = KERF_CTF_MAGIC,
-		.stream = stream->number,
-		.begin = stream->begin,
-		.end = track->last_time,
-		.content_bits = words * 64,
-		.packet_bits = words * 64,
-		.sequence = stream->sequence++,
-		.discarded = stream->discarded,
-		.order = streams->packet_count++,
-		.pid = track->pid,
-		.tid = track->tid,
-	};
+	uint64_t *words = stream->packet + HEADER_WORDS;
 
-	memcpy(header.uuid, streams->uuid, sizeof(header.uuid));
-	memcpy(stream->packet, &header, sizeof(header));
-	header.checksum = kerf_packet_checksum(stream->packet, words);
-	memcpy(stream->packet, &header, sizeof(header));
-	if (!streams->error)
-		append(streams, stream, words * sizeof(uint64_t));
-	if (streams->error)
-		streams->lost_events += track->packet_events;
+	if (is_tapped(streams, track->lane))
+		streams->tap(&(KerfPacket){ track->pid, track->tid, stream->begin, track->last_time,
+					    stream->lost_before, words, track->next - words },
+			     track->lane, streams->tap_data);
 	else
-		streams->events += track->packet_events;
+		store_packet(track);
 	stream->end = stream->begin = track->last_time;
-	stream->has_gap = false;
-	track->next = stream->packet + HEADER_WORDS;
+	stream->lost_before = 0;
+	track->next = words;
 	track->packet_events = 0;
+}
+
+static bool is_pending(const KerfTrack *track)
+{
+	return track && track->stream && (track->packet_events || track->stream->lost_before);
 }
 
 static void flush(KerfTrack *track)
 {
-	if (track->stream && (track->packet_events || track->stream->has_gap))
+	if (is_pending(track))
 		write_packet(track);
 }
 
-void kerf_streams_flush(KerfStreams *streams)
+void kerf_streams_flush_tapped(KerfStreams *streams)
 {
 	for (guint i = 0; i < streams->all->len; i++) {
 		KerfStream *stream = streams->all->pdata[i];
 
-		if (stream->owner)
+		if (is_tapped(streams, stream->lane))
 			flush(stream->owner);
 	}
-	if (!streams->error && !kerf_symbol_log_flush(streams->symbols))
+}
+
+/* Only the last of these packets can say that nothing is missing before the horizon. */
+static void flush_stored(KerfStreams *streams)
+{
+	KerfTrack *last = NULL;
+
+	for (guint i = 0; i < streams->all->len; i++) {
+		KerfStream *stream = streams->all->pdata[i];
+
+		if (!is_tapped(streams, stream->lane) && is_pending(stream->owner)) {
+			flush(last);
+			last = stream->owner;
+		}
+	}
+	streams->whole_until = streams->horizon;
+	flush(last);
+}
+
+/* Open packets go with the old generation, so that all threads age out at about the same time. */
+static void renew_streams_if_due(KerfStreams *streams)
+{
+	if (streams->error || !kerf_files_want_new_generation(streams->files))
+		return;
+	flush_stored(streams);
+	for (guint i = streams->all->len; i--;) {
+		KerfStream *stream = streams->all->pdata[i];
+
+		if (is_tapped(streams, stream->lane))
+			continue;
+		if (stream->owner)
+			kerf_track_close(stream->owner);
+		g_ptr_array_remove_index(streams->all, i);
+	}
+	if (!streams->error && !kerf_files_end_generation(streams->files))
 		streams->error = errno;
+}
+
+void kerf_streams_flush(KerfStreams *streams)
+{
+	flush_stored(streams);
+	flush_symbols(streams);
+	renew_streams_if_due(streams);
 }
 
 int kerf_streams_get_error(const KerfStreams *streams)
@@ -149,11 +198,8 @@ uint64_t kerf_streams_count_lost(const KerfStreams *streams)
 
 void kerf_streams_account(const KerfStreams *streams, KerfManifest *manifest)
 {
-	manifest->events = streams->events;
-	g_array_set_size(manifest->stream_sizes, streams->all->len);
-	for (guint i = 0; i < streams->all->len; i++)
-		g_array_index(manifest->stream_sizes, uint64_t, i) =
-			((const KerfStream *)streams->all->pdata[i])->size;
+	kerf_files_account(streams->files, manifest);
+	manifest->whole_until = streams->whole_until;
 }
 
 void kerf_track_init(KerfTrack *track, KerfStreams *streams, KerfLane lane, uint32_t pid,
@@ -171,21 +217,24 @@ void kerf_track_close(KerfTrack *track)
 	track->next = track->end = NULL;
 }
 
-/* The file is made at once, because readers look for streams by counting up. */
 static KerfStream *add_stream(KerfStreams *streams, KerfLane lane)
 {
 	KerfStream *stream = g_new0(KerfStream, 1);
-	int fd;
 
-	stream->number = streams->all->len;
 	stream->lane = lane;
 	stream->capacity = FIRST_CAPACITY_WORDS;
 	stream->packet = g_new(uint64_t, stream->capacity);
 	g_ptr_array_add(streams->all, stream);
-	fd = open_stream(streams, stream);
-	if (fd >= 0)
-		close(fd);
 	return stream;
+}
+
+static unsigned count_wanted_streams(const KerfStreams *streams, KerfLane lane)
+{
+	uint64_t limit = kerf_files_get_limit(streams->files);
+
+	return !limit || is_tapped(streams, lane)
+		       ? WANTED_STREAMS_PER_LANE
+		       : MIN(limit / LIMIT_PER_STREAM + 1, WANTED_STREAMS_PER_GENERATION);
 }
 
 /* A stream whose events all come before @time: a free one, or else the longest idle one. */
@@ -206,7 +255,7 @@ static KerfStream *choose_stream(KerfStreams *streams, KerfLane lane, uint64_t t
 		    (!idlest || stream->owner->last_time < idlest->owner->last_time))
 			idlest = stream;
 	}
-	if (!idlest || count < WANTED_STREAMS_PER_LANE)
+	if (!idlest || count < count_wanted_streams(streams, lane))
 		return add_stream(streams, lane);
 	kerf_track_close(idlest->owner);
 	return idlest;
@@ -223,6 +272,16 @@ static void borrow_stream(KerfTrack *track, uint64_t time)
 	track->end = stream->packet + stream->capacity;
 }
 
+static bool may_grow_packet(const KerfTrack *track)
+{
+	uint64_t limit = kerf_files_get_limit(track->streams->files);
+	uint64_t bytes = 2 * track->stream->capacity * sizeof(uint64_t);
+
+	return bytes <= KERF_PACKET_MAX_BYTES &&
+	       (!limit || is_tapped(track->streams, track->lane) ||
+		bytes <= limit / LIMIT_PER_PACKET_BYTE);
+}
+
 static void grow_packet(KerfTrack *track)
 {
 	KerfStream *stream = track->stream;
@@ -237,6 +296,7 @@ static void grow_packet(KerfTrack *track)
 uint64_t kerf_track_make_room(KerfTrack *track, uint64_t time, size_t words)
 {
 	time = MAX(time, track->last_time);
+	renew_streams_if_due(track->streams);
 	if (!track->stream)
 		borrow_stream(track, time);
 	if (time - track->last_time > KERF_TIME_MASK) {
@@ -246,7 +306,7 @@ uint64_t kerf_track_make_room(KerfTrack *track, uint64_t time, size_t words)
 	}
 	if ((size_t)(track->end - track->next) >= words)
 		return time;
-	if (track->stream->capacity < MAX_CAPACITY_WORDS)
+	if (may_grow_packet(track))
 		grow_packet(track);
 	else
 		write_packet(track);
@@ -256,11 +316,10 @@ uint64_t kerf_track_make_room(KerfTrack *track, uint64_t time, size_t words)
 void kerf_track_add_gap(KerfTrack *track, uint64_t time, uint64_t count)
 {
 	time = kerf_track_make_room(track, time, 0);
-	/* Readers count a loss against the packet before it, so there must be one. */
-	if (track->packet_events || !track->stream->sequence)
+	if (track->packet_events)
 		write_packet(track);
-	track->stream->discarded += count;
-	track->stream->has_gap = true;
+	track->stream->lost_before += count;
 	track->stream->begin = track->last_time = time;
-	track->streams->lost_events += count;
+	/* A gap that a tap gives back has been counted on its way in. */
+	track->streams->lost_events += track->lane < KERF_LANE_KEPT_RINGS ? count : 0;
 }

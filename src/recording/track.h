@@ -6,8 +6,8 @@
 
 #include <glib.h>
 
-#include "recording/format.h"
-#include "recording/manifest.h"
+#include "recording/events.h"
+#include "recording/streams/files.h"
 #include "recording/symbol_log.h"
 
 typedef struct KerfStream KerfStream;
@@ -17,6 +17,9 @@ typedef struct KerfStreams KerfStreams;
 typedef enum {
 	KERF_LANE_RINGS,
 	KERF_LANE_PERF,
+	/* What a tap gives back of each. */
+	KERF_LANE_KEPT_RINGS,
+	KERF_LANE_KEPT_PERF,
 } KerfLane;
 
 typedef struct {
@@ -30,8 +33,19 @@ typedef struct {
 } KerfTrack;
 
 /* @symbols is flushed before each packet, so that no event ever names an id that is not on disk. */
-KerfStreams *kerf_streams_new(const char *dir, const uint8_t *uuid, KerfSymbolLog *symbols);
+KerfStreams *kerf_streams_new(KerfFiles *files, KerfSymbolLog *symbols);
 void kerf_streams_free(KerfStreams *streams);
+
+/* It may not add events meanwhile. */
+typedef void (*KerfTap)(const KerfPacket *packet, KerfLane lane, void *data);
+
+/* From now on @tap, and not the disk, gets the packets of the rings and of perf_event. */
+void kerf_streams_set_tap(KerfStreams *streams, KerfTap tap, void *data);
+/* Gives the tap every open packet that is for it. */
+void kerf_streams_flush_tapped(KerfStreams *streams);
+
+/* Says that the rings have no more events from before @time. */
+void kerf_streams_set_horizon(KerfStreams *streams, uint64_t time);
 
 /* Writes every open packet. */
 void kerf_streams_flush(KerfStreams *streams);

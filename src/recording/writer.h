@@ -8,11 +8,13 @@
 typedef struct {
 	KerfManifest *manifest;
 	KerfSymbolLog *symbols;
+	KerfFiles *files;
 	KerfStreams *streams;
 	uint64_t imported_events; /* those that did not go through @streams */
 
 	char *dir;
 	bool replaced_another;
+	bool is_too_small; /* its limit is, and a write failed for that */
 	int lock;
 	int ballast; /* disk space held back, so that a full disk still takes the manifest */
 	KerfGuard guard;
@@ -23,6 +25,15 @@ typedef struct {
 KerfWriter *kerf_writer_create(const char *dir, GError **error);
 void kerf_writer_free(KerfWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfWriter, kerf_writer_free)
+
+/* Keeps the directory within @bytes, by deleting the oldest events. Call it before any write. */
+void kerf_writer_limit(KerfWriter *writer, uint64_t bytes);
+
+/* Fails if the streams have met an error. */
+bool kerf_writer_check_streams(KerfWriter *writer, GError **error);
+
+bool kerf_writer_save_metadata(KerfWriter *writer, GError **error);
+bool kerf_writer_save_digest(KerfWriter *writer, const GByteArray *digest, GError **error);
 
 /* Writes the manifest and the CTF metadata. Flush the streams first. */
 bool kerf_writer_checkpoint(KerfWriter *writer, GError **error);

@@ -23,6 +23,7 @@ struct KerfTimeline {
 	KerfTimelineOptions options;
 	uint32_t hook_count, stack_count;
 	KerfScale scale;
+	uint64_t aged_until;
 	GHashTable *threads; /* those with open calls */
 	Thread *current;
 	gpointer current_key;
@@ -54,6 +55,7 @@ KerfTimeline *kerf_timeline_new(const KerfRecording *recording, KerfTimelineOpti
 	timeline->hook_count = recording->symbols->hooks->len;
 	timeline->stack_count = recording->symbols->stacks->len;
 	timeline->scale = kerf_scale(recording->manifest);
+	timeline->aged_until = recording->manifest->aged_until;
 	return timeline;
 }
 
@@ -198,7 +200,7 @@ static void resume(KerfTimeline *timeline, const KerfEvent *event, uint64_t ns)
 	uint32_t function = timeline->options.functions[event->id];
 	uint64_t start = MIN(kerf_timeline_to_ns(timeline, event->payload[1]), ns);
 
-	if (is_in_range(timeline, start))
+	if (is_in_range(timeline, start) && event->payload[1] > timeline->aged_until)
 		*add_call(timeline) = (KerfCall){
 			.function = function,
 			.how = KERF_CALL_RESUMED,

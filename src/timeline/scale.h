@@ -10,11 +10,22 @@ typedef struct {
 	uint64_t origin, factor;
 } KerfScale;
 
+static inline KerfScale kerf_scale_at_rate(uint64_t origin, uint64_t hz)
+{
+	return (KerfScale){ origin, ((unsigned __int128)KERF_NS_PER_SECOND
+				     << (64 - KERF_SCALE_HEADROOM_BITS)) /
+					    hz };
+}
+
 static inline KerfScale kerf_scale(const KerfManifest *manifest)
 {
-	return (KerfScale){ manifest->start_time, ((unsigned __int128)KERF_NS_PER_SECOND
-						   << (64 - KERF_SCALE_HEADROOM_BITS)) /
-							  manifest->clock_hz };
+	return kerf_scale_at_rate(manifest->start_time, manifest->clock_hz);
+}
+
+/* The one by which the collector summed transactions, before the rate was known any better. */
+static inline KerfScale kerf_digest_scale(const KerfManifest *manifest)
+{
+	return kerf_scale_at_rate(manifest->start_time, manifest->digest_clock_hz);
 }
 
 static inline uint64_t kerf_scale_elapsed(KerfScale scale, uint64_t elapsed)

@@ -2,6 +2,7 @@
 
 #include "analysis/events/fields.h"
 #include "analysis/events/select.h"
+#include "analysis/retention.h"
 #include "base/units.h"
 #include "recording/foreign/foreign.h"
 #include "recording/source/merge.h"
@@ -61,6 +62,7 @@ static bool add_recording(Listing *listing, const char *path, GError **error)
 	if (!recording)
 		return false;
 	g_ptr_array_add(listing->recordings, recording);
+	kerf_retention_add_notes(recording->manifest, path, listing->profile);
 	if (recording->stream_sizes->len)
 		listing->start_ns = MIN(listing->start_ns, recording->manifest->start_unix_ns);
 	for (guint i = 0; i < recording->stream_sizes->len; i++)

@@ -1,37 +1,15 @@
 #include "analysis/latency/latency.h"
 
-#include "analysis/events/select.h"
 #include "analysis/latency/bases.h"
-#include "analysis/latency/counters.h"
-#include "analysis/latency/probes.h"
-#include "analysis/latency/slowest.h"
+#include "analysis/latency/reading.h"
 #include "analysis/latency/tables.h"
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/units.h"
-#include "binary/names/pattern.h"
-#include "recording/ordered.h"
-#include "timeline/txn/builder.h"
 
 #define DEFAULT_TAIL_PCT 99
 #define DEFAULT_SLOWEST 10
 
 #define COUNT(number) kerf_format_count(number).text
-
-/* One reading of all the recordings. */
-typedef struct {
-	const KerfReportOptions *options;
-	KerfLabels *labels;
-	KerfDigest *digest;
-	KerfSlowest *slowest; /* these two are NULL in a reading that only finds routes */
-	KerfProbeHits *hits;
-	KerfCounted *counted;       /* NULL without counters */
-	const KerfSymbols *symbols; /* of the recording at hand */
-	KerfBuilder builder;
-	bool has_category_source;
-	uint64_t intact, incomplete, events, unknown_events;
-	KerfEventFates fates;
-} Reading;
 
 static bool has_probes_or_marks(const KerfRecording *recording)
 {
@@ -48,138 +26,6 @@ bool kerf_latency_leads(const GPtrArray *recordings)
 	return recordings->len && has_probes_or_marks(recordings->pdata[0]);
 }
 
-static bool is_thread_wanted(const Reading *reading, uint32_t pid, uint32_t tid)
-{
-	const KerfStoredThread *thread;
-
-	if (!reading->options->thread)
-		return true;
-	thread = g_hash_table_lookup(reading->symbols->threads, kerf_hash_pair(pid, tid));
-	return kerf_select_thread(reading->options, &(uint64_t){ tid },
-				  thread ? thread->name : NULL);
-}
-
-static bool is_in_range(const KerfReportOptions *options, uint64_t ns)
-{
-	return ns >= options->since_ns && (!options->until_ns || ns < options->until_ns);
-}
-
-static bool is_name_wanted(const Reading *reading, uint32_t name)
-{
-	const char *glob = reading->options->latency.name;
-
-	return !glob || kerf_glob_matches(glob, kerf_labels_get(reading->labels, name));
-}
-
-static bool is_wanted(const Reading *reading, const KerfTransaction *transaction)
-{
-	const KerfLatencyOptions *options = &reading->options->latency;
-	const KerfCategory *category = &transaction->category;
-
-	return is_in_range(reading->options, transaction->start_ns) &&
-	       is_thread_wanted(reading, transaction->pid, transaction->tid) &&
-	       is_name_wanted(reading, transaction->name) &&
-	       (!options->has_category ||
-		(category->is_set && category->value == options->category)) &&
-	       (transaction->is_broken ||
-		(transaction->duration_ns >= options->min_ns &&
-		 (!options->max_ns || transaction->duration_ns <= options->max_ns)));
-}
-
-static void take_transaction(KerfTransaction *transaction, void *data)
-{
-	Reading *reading = data;
-
-	if (!is_wanted(reading, transaction))
-		return;
-	reading->incomplete += transaction->is_broken;
-	if (!kerf_digest_add(reading->digest, transaction))
-		return;
-	reading->intact++;
-	if (reading->slowest)
-		kerf_slowest_offer(reading->slowest, transaction, reading->digest);
-}
-
-static void feed(Reading *reading, const KerfPacket *packet, const KerfEvent *event)
-{
-	if (reading->counted)
-		kerf_counted_feed(reading->counted, &reading->builder, packet, event);
-	else
-		kerf_builder_feed(packet, event, event != NULL, &reading->builder);
-}
-
-/* The builder needs every event, but only the selected ones count as hits. */
-static void take_selected_events(const KerfPacket *packet, const KerfEvent *events, size_t count,
-				 void *data)
-{
-	Reading *reading = data;
-	KerfBuilder *builder = &reading->builder;
-	bool is_selected = is_thread_wanted(reading, packet->pid, packet->tid);
-
-	if (!count)
-		feed(reading, packet, NULL);
-	for (const KerfEvent *event = events; count--; event++) {
-		builder->hit_weight =
-			is_selected && is_in_range(reading->options,
-						   kerf_scale_to_ns(builder->scale, event->time));
-		feed(reading, packet, event);
-	}
-}
-
-/* So that a transaction that never happened has its row. */
-static void meet_cast(Reading *reading, const GArray *actors)
-{
-	for (guint i = 1; i < actors->len; i++) {
-		const KerfActor *actor = &g_array_index(actors, KerfActor, i);
-
-		reading->has_category_source |= actor->gives_category;
-		if (actor->kind == KERF_PROBE_BEGIN && is_name_wanted(reading, actor->label))
-			kerf_digest_get_family(reading->digest, actor->label);
-		for (guint j = 0; actor->parts && j < actor->parts->len; j++) {
-			const KerfPart *part = &g_array_index(actor->parts, KerfPart, j);
-
-			if (is_name_wanted(reading, part->name))
-				kerf_digest_get_family(reading->digest, part->name);
-		}
-	}
-}
-
-static void read_recording(Reading *reading, const KerfRecording *recording)
-{
-	const KerfReportOptions *options = reading->options;
-	KerfCast *cast = kerf_cast_new(reading->labels, options->latency.category_by);
-	KerfBuilder *builder = &reading->builder;
-	KerfEventFates fates;
-
-	reading->symbols = recording->symbols;
-	kerf_cast_update(cast, recording->symbols);
-	meet_cast(reading, cast->hooks);
-	meet_cast(reading, cast->probes);
-	kerf_builder_init(builder, cast, recording->manifest, take_transaction, reading);
-	if (reading->counted)
-		kerf_counted_restart(reading->counted,
-				     kerf_symbols_have_transactions(recording->symbols));
-	if (reading->counted || options->thread || options->since_ns || options->until_ns)
-		kerf_recording_read_in_order(recording, take_selected_events, reading);
-	else
-		kerf_recording_read_in_order(recording, kerf_builder_feed, builder);
-	fates = kerf_builder_finish(builder);
-	reading->fates.intact += fates.intact;
-	reading->fates.incomplete += fates.incomplete;
-	reading->fates.stray += fates.stray;
-	reading->events += builder->events;
-	reading->unknown_events += builder->unknown_events;
-	if (reading->hits)
-		kerf_probe_hits_add(reading->hits, recording->symbols, cast);
-	kerf_cast_free(cast);
-}
-
-static void read_all(Reading *reading, const GPtrArray *recordings)
-{
-	for (guint i = 0; i < recordings->len; i++)
-		read_recording(reading, recordings->pdata[i]);
-}
-
 static GPtrArray *find_bases(const GPtrArray *recordings, const KerfReportOptions *options,
 			     KerfLabels *labels)
 {
@@ -189,7 +35,9 @@ static GPtrArray *find_bases(const GPtrArray *recordings, const KerfReportOption
 	if (!conflate || *conflate)
 		return conflate ? kerf_bases_parse(conflate, labels) : NULL;
 	digest = kerf_digest_new(labels, (KerfDigestOptions){ 0 });
-	read_all(&(Reading){ .options = options, .labels = labels, .digest = digest }, recordings);
+	/* Conflating reads no digest, and only that can fail. */
+	kerf_reading_read(&(KerfReading){ .options = options, .labels = labels, .digest = digest },
+			  recordings, NULL);
 	return kerf_bases_choose(digest);
 }
 
@@ -232,28 +80,27 @@ static void describe_measurement(const KerfRecording *recording, bool has_transa
 				 "tell them apart, or see kerf doctor");
 }
 
-static void account(const Reading *reading, KerfProfile *profile)
+static void account(const KerfTransactionCounts *counts, KerfProfile *profile)
 {
-	kerf_profile_set_summary(profile, "transactions", kerf_uint(reading->intact));
-	kerf_profile_set_summary(profile, "incomplete_transactions",
-				 kerf_uint(reading->incomplete));
-	kerf_profile_set_summary(profile, "events_read", kerf_uint(reading->events));
-	kerf_profile_set_summary(profile, "events_in_intact", kerf_uint(reading->fates.intact));
+	kerf_profile_set_summary(profile, "transactions", kerf_uint(counts->intact));
+	kerf_profile_set_summary(profile, "incomplete_transactions", kerf_uint(counts->incomplete));
+	kerf_profile_set_summary(profile, "events_read", kerf_uint(counts->events));
+	kerf_profile_set_summary(profile, "events_in_intact", kerf_uint(counts->fates.intact));
 	kerf_profile_set_summary(profile, "events_in_incomplete",
-				 kerf_uint(reading->fates.incomplete));
-	kerf_profile_set_summary(profile, "stray_events", kerf_uint(reading->fates.stray));
-	kerf_profile_set_summary(profile, "unknown_events", kerf_uint(reading->unknown_events));
-	if (reading->incomplete)
+				 kerf_uint(counts->fates.incomplete));
+	kerf_profile_set_summary(profile, "stray_events", kerf_uint(counts->fates.stray));
+	kerf_profile_set_summary(profile, "unknown_events", kerf_uint(counts->unknown_events));
+	if (counts->incomplete)
 		kerf_profile_add_note(profile,
 				      "incomplete transactions (%s) lack a beginning, an end or "
 				      "dropped events, and are in no statistic",
-				      COUNT(reading->incomplete));
-	if (reading->unknown_events)
+				      COUNT(counts->incomplete));
+	if (counts->unknown_events)
 		kerf_profile_add_note(
 			profile,
 			"events of probes that this Kerf does not know (%s) are in no "
 			"transaction",
-			COUNT(reading->unknown_events));
+			COUNT(counts->unknown_events));
 }
 
 static bool have_transactions(const GPtrArray *recordings)
@@ -281,7 +128,7 @@ static const GPtrArray *find_counters(const GPtrArray *recordings, KerfProfile *
 	return recordings->len ? all[0]->manifest->counters : &none;
 }
 
-static bool check_options(const Reading *reading, bool has_transactions, GError **error)
+static bool check_options(const KerfReading *reading, bool has_transactions, GError **error)
 {
 	const KerfLatencyOptions *options = &reading->options->latency;
 
@@ -311,11 +158,16 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	g_autoptr(KerfProbeHits) hits = kerf_probe_hits_new();
 	const GPtrArray *counters = find_counters(recordings, profile);
 	g_autoptr(KerfCounted) counted = kerf_counted_new(counters, labels);
-	Reading reading = { options, labels, digest,
-			    slowest, hits,   .counted = counters->len ? counted : NULL };
+	KerfReading reading = { options,
+				labels,
+				digest,
+				slowest,
+				hits,
+				profile,
+				.counted = counters->len ? counted : NULL };
 
-	read_all(&reading, recordings);
-	if (!check_options(&reading, has_transactions, error))
+	if (!kerf_reading_read(&reading, recordings, error) ||
+	    !check_options(&reading, has_transactions, error))
 		return false;
 	if (!has_transactions)
 		kerf_probe_hits_report(hits, profile);
@@ -326,7 +178,7 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	kerf_counted_report(counted, profile);
 	if (!recordings->len)
 		return true;
-	account(&reading, profile);
+	account(&reading.counts, profile);
 	describe_measurement(recordings->pdata[0], has_transactions, profile);
 	return true;
 }

@@ -194,6 +194,7 @@ static void add_account(KerfManifest *to, const KerfManifest *from)
 	to->user_ns += from->user_ns;
 	to->system_ns += from->system_ns;
 	to->lost_events += from->lost_events;
+	to->aged_events += from->aged_events;
 	to->lost_samples += from->lost_samples;
 	to->skipped_samples += from->skipped_samples;
 	copy_strings(to->sites, from->sites);
@@ -209,6 +210,13 @@ static bool copy_recording(const KerfRecording *recording, KerfWriter *writer, i
 	g_autofree uint32_t *probes = g_new0(uint32_t, recording->symbols->probes->len);
 	Copy copy = { recording, writer, zero_ns, stacks, hooks, probes };
 
+	if (from->keep_slower_than_ns)
+		return kerf_fail(error,
+				 "cannot import %s" KERF_CAUSE
+				 "it was made with --keep-slower-than, so most of its transactions "
+				 "have no events to copy" KERF_FIX
+				 "give it to kerf report, which can pool it with others",
+				 recording->dir);
 	if (to->sampler && from->sampler && to->sample_period_ns != from->sample_period_ns)
 		return kerf_fail(error,
 				 "cannot merge %s" KERF_CAUSE
@@ -228,6 +236,9 @@ static bool copy_recording(const KerfRecording *recording, KerfWriter *writer, i
 				 "recording holds" POOL_THEM,
 				 recording->dir);
 	add_account(writer->manifest, from);
+	if (from->aged_until)
+		writer->manifest->aged_until =
+			MAX(to->aged_until, convert_time(&copy, from->aged_until));
 	return kerf_recording_read(recording, copy_packet, &copy, NULL, error);
 }
 

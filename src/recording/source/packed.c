@@ -6,7 +6,7 @@
 
 #define MAX_LEAVES 3
 
-/* A payload is the function, unless the event is a stall or a reading, and then these. */
+/* A payload is the function, if the event is a call's, a probe or a sample, and then these. */
 static const struct {
 	const char *name;
 	struct {
@@ -36,6 +36,7 @@ static const struct {
 	[KERF_EVENT_READING] = { "reading",
 				 { { "of", KERF_FIELD_STRING },
 				   { "total", KERF_FIELD_UNSIGNED } } },
+	[KERF_EVENT_SLOW] = { "slow_transaction", { { "duration_ns", KERF_FIELD_UNSIGNED } } },
 };
 
 static const char *const reasons[] = {
@@ -151,7 +152,7 @@ static const KerfKind *get_kind(Packed *packed, const KerfEvent *event)
 	name = kerf_packed_format_name(packed->recording->symbols, event);
 	kind = kerf_source_add_kind(&packed->base, packed->event.channel->layout, name);
 	g_hash_table_insert(packed->kinds, class, kind);
-	if (!kerf_event_is_stall(event->class) && event->class != KERF_EVENT_READING)
+	if (event->class <= KERF_EVENT_UNTIMED_CALL || event->class == KERF_EVENT_PROBE)
 		kerf_field_add(kind->payload, KERF_FIELD_STRING, KERF_FUNCTION_FIELD);
 	if (event->has_value)
 		kerf_field_add(kind->payload, KERF_FIELD_UNSIGNED, "value");
@@ -191,6 +192,9 @@ static void unpack(Packed *packed, const KerfEvent *event)
 		break;
 	case KERF_EVENT_PROBE:
 		payload[1].uint = event->has_value ? event->payload[0] : 0;
+		break;
+	case KERF_EVENT_SLOW:
+		payload[0].uint = *event->payload;
 		break;
 	case KERF_EVENT_READING:
 		payload[0].string =

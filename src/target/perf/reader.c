@@ -28,6 +28,7 @@ struct KerfPerf {
 	int stop_fd, poll_ms;
 	GAsyncQueue *batches; /* GArray of KerfPerfRecord, in time order */
 	_Atomic size_t backlog_bytes;
+	_Atomic uint64_t passed_until; /* no later batch has a record from before it */
 
 	/* The reader's. */
 	GArray *unsettled;
@@ -37,6 +38,7 @@ struct KerfPerf {
 	/* The consumer's. */
 	GArray *batch;
 	guint batch_used;
+	uint64_t horizon;
 };
 
 static size_t record_bytes(const KerfPerfRecord *record)
@@ -142,11 +144,15 @@ static gpointer read_buffers(gpointer data)
 				      : perf->stop_fd;
 	}
 	while (!fds[count].revents) {
+		uint64_t settled;
+
 		poll(fds, count + 1, perf->poll_ms);
 		for (guint i = 0; i < count; i++)
 			if (fds[i].revents & POLLHUP)
 				fds[i].fd = -1;
-		pass_on(perf, fds[count].revents ? UINT64_MAX : kerf_monotonic_ns() - SETTLE_NS);
+		settled = kerf_monotonic_ns() - SETTLE_NS;
+		pass_on(perf, fds[count].revents ? UINT64_MAX : settled);
+		perf->passed_until = settled;
 	}
 	return NULL;
 }
@@ -235,18 +241,28 @@ bool kerf_perf_has_processes(const KerfPerf *perf)
 	return poll(&fd, 1, 0) == 0;
 }
 
+uint64_t kerf_perf_get_horizon(const KerfPerf *perf)
+{
+	return perf->horizon;
+}
+
 bool kerf_perf_read(KerfPerf *perf, KerfPerfVisitor visit, void *data)
 {
+	uint64_t passed_until = perf->passed_until;
+
 	if (!perf->batch)
 		perf->batch = g_async_queue_try_pop(perf->batches);
-	if (!perf->batch)
+	if (!perf->batch) {
+		perf->horizon = passed_until;
 		return false;
+	}
 	for (guint i = 0; i < RECORDS_PER_READ && perf->batch_used < perf->batch->len; i++) {
 		KerfPerfRecord *record =
 			&g_array_index(perf->batch, KerfPerfRecord, perf->batch_used++);
 
 		if (visit)
 			visit(record, data);
+		perf->horizon = record->time;
 		perf->backlog_bytes -= record_bytes(record);
 		if (record->kind == KERF_PERF_SAMPLE)
 			g_free(record->sample);

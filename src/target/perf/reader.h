@@ -86,5 +86,8 @@ bool kerf_perf_sees_kernel(const KerfPerf *perf);
 size_t kerf_perf_get_stack_bytes(const KerfPerf *perf);
 bool kerf_perf_has_processes(const KerfPerf *perf);
 
+/* All records from before this time on the monotonic clock have been visited. */
+uint64_t kerf_perf_get_horizon(const KerfPerf *perf);
+
 /* Visits some of the waiting records in time order. Returns false if there were none. */
 bool kerf_perf_read(KerfPerf *perf, KerfPerfVisitor visit, void *data);

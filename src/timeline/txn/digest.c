@@ -91,11 +91,10 @@ static KerfCategoryTotals *get_category(KerfDigest *digest, KerfFamily *family,
 	return totals;
 }
 
-static inline KerfCategoryTotals *get_totals(KerfDigest *digest, KerfFamily *family,
-					     const KerfTransaction *transaction)
+KerfCategoryTotals *kerf_digest_get_totals(KerfDigest *digest, KerfFamily *family,
+					   KerfCategory category)
 {
-	return transaction->category.is_set ? get_category(digest, family, transaction->category)
-					    : &family->uncategorized;
+	return category.is_set ? get_category(digest, family, category) : &family->uncategorized;
 }
 
 static KerfRoute *add_route(KerfDigest *digest, KerfFamily *family, const KerfRoute *like)
@@ -114,6 +113,28 @@ static KerfRoute *add_route(KerfDigest *digest, KerfFamily *family, const KerfRo
 	return route;
 }
 
+KerfRoute *kerf_digest_get_route(KerfDigest *digest, KerfFamily *family, const KerfRoute *like)
+{
+	KerfRoute *route = g_hash_table_lookup(family->routes, like);
+
+	if (!route && like->length && digest->route_count >= MAX_ROUTES)
+		return kerf_digest_get_route(digest, family, &(KerfRoute){ 0 });
+	return route ? route : add_route(digest, family, like);
+}
+
+KerfHistogram *kerf_digest_get_segment(KerfDigest *digest, KerfRoute *route, uint64_t edge)
+{
+	guint before = route->segments->len;
+	KerfHistogram *segment;
+
+	if (!route->length)
+		return NULL;
+	segment = kerf_route_get_segment(route, edge, digest->segment_count < MAX_SEGMENTS);
+	digest->segment_count += route->segments->len - before;
+	digest->has_dropped_segments |= !segment;
+	return segment;
+}
+
 static KerfRoute *get_route(KerfDigest *digest, KerfFamily *family, const KerfFold *fold)
 {
 	KerfPoint points[KERF_MAX_SUMS];
@@ -122,12 +143,7 @@ static KerfRoute *get_route(KerfDigest *digest, KerfFamily *family, const KerfFo
 	kerf_route_read(&wanted, fold, points);
 	if (route && kerf_route_equal(route, &wanted))
 		return route;
-	route = g_hash_table_lookup(family->routes, &wanted);
-	if (!route && digest->route_count >= MAX_ROUTES) {
-		wanted.length = 0;
-		route = g_hash_table_lookup(family->routes, &wanted);
-	}
-	return family->last_route = route ? route : add_route(digest, family, &wanted);
+	return family->last_route = kerf_digest_get_route(digest, family, &wanted);
 }
 
 const KerfFold *kerf_digest_get_fold(KerfDigest *digest, KerfTransaction *transaction)
@@ -170,7 +186,7 @@ bool kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction)
 
 	digest->last_fold = NULL;
 	if (transaction->is_broken) {
-		get_totals(digest, family, transaction)->incomplete++;
+		kerf_digest_get_totals(digest, family, transaction->category)->incomplete++;
 		return false;
 	}
 	if (kerf_shape_fits(shape, transaction))
@@ -179,8 +195,9 @@ bool kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction)
 		route = add_new_shape(digest, family, transaction, shape);
 	if (!route->is_wanted)
 		return false;
-	kerf_histogram_add(&get_totals(digest, family, transaction)->durations,
-			   transaction->duration_ns);
+	kerf_histogram_add(
+		&kerf_digest_get_totals(digest, family, transaction->category)->durations,
+		transaction->duration_ns);
 	kerf_histogram_add(&route->durations, transaction->duration_ns);
 	return true;
 }

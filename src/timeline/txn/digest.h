@@ -47,6 +47,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfDigest, kerf_digest_free)
 /* Lends the family @name, which is added if it is new. */
 KerfFamily *kerf_digest_get_family(KerfDigest *digest, uint32_t name);
 
+/* The same for its parts. Past the limits, those that stand for the rest; for a segment, NULL. */
+KerfCategoryTotals *kerf_digest_get_totals(KerfDigest *digest, KerfFamily *family,
+					   KerfCategory category);
+KerfRoute *kerf_digest_get_route(KerfDigest *digest, KerfFamily *family, const KerfRoute *like);
+KerfHistogram *kerf_digest_get_segment(KerfDigest *digest, KerfRoute *route, uint64_t edge);
+
 /* Returns false if it is broken, or not wanted. */
 bool kerf_digest_add(KerfDigest *digest, KerfTransaction *transaction);
 /* Lends the sums of @transaction, which was added last, until the next one is. */

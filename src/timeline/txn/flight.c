@@ -31,6 +31,7 @@ void kerf_flight_init(KerfFlight *flight, KerfTransactionVisitor visit, void *da
 {
 	*flight = (KerfFlight){ .visit = visit,
 				.data = data,
+				.whole_until_ns = UINT64_MAX,
 				.strands = kerf_hash_table_new(strand_free),
 				.parked = g_hash_table_new(hash_key, have_same_key),
 				.gap_ends = kerf_hash_table_new(NULL),
@@ -88,6 +89,18 @@ static void return_to(KerfOpen *outer, const KerfOpen *inner, uint64_t ns)
 			     (KerfStep){ kerf_point(done->name, KERF_POINT_RETURN), tid, ns });
 }
 
+static void add_stay(KerfOpen *open, uint64_t ns)
+{
+	KerfStay stay = { open->strand->tid, open->placed_ns,
+			  open->sure_steps ? open->transaction.steps[open->sure_steps - 1].ns
+					   : ns };
+
+	stay.to_ns = MAX(stay.to_ns, stay.from_ns);
+	if (!open->stays)
+		open->stays = g_array_new(FALSE, FALSE, sizeof(KerfStay));
+	g_array_append_val(open->stays, stay);
+}
+
 void kerf_flight_detach(KerfFlight *flight, KerfOpen *open, uint64_t ns)
 {
 	GPtrArray *stack = open->strand ? open->strand->stack : NULL;
@@ -95,6 +108,8 @@ void kerf_flight_detach(KerfFlight *flight, KerfOpen *open, uint64_t ns)
 
 	if (!stack)
 		return;
+	if (flight->keeps_stays)
+		add_stay(open, ns);
 	if (open->sure_steps) {
 		flight->fates.stray += open->transaction.events - open->sure_events;
 		open->transaction.events = open->sure_events;
@@ -138,6 +153,7 @@ static void place(KerfFlight *flight, KerfOpen *open, KerfStrand *strand, uint64
 	flight->fates.stray += strand->strays;
 	strand->strays = 0;
 	open->strand = strand;
+	open->placed_ns = ns;
 	open->first_step_there = open->transaction.step_count;
 	strand->top = open;
 	push(strand->stack, &strand->stack_room, open);
@@ -158,6 +174,8 @@ void kerf_flight_attach(KerfFlight *flight, KerfOpen *open, KerfStrand *strand, 
 				    open->strand->tid, ns });
 	kerf_flight_detach(flight, open, ns);
 	open->was_cut = false;
+	if (ns > flight->whole_until_ns && strand->tid != open->transaction.tid)
+		open->transaction.is_broken = true;
 	place(flight, open, strand, ns);
 }
 
@@ -205,6 +223,8 @@ void kerf_flight_end(KerfFlight *flight, KerfOpen *open, uint64_t ns)
 		transaction->events;
 	flight->visit(transaction, flight->data);
 	kerf_transaction_reset(transaction);
+	if (open->stays && open->stays->len)
+		g_array_set_size(open->stays, 0);
 	push(flight->spare, &flight->spare_room, open);
 }
 
@@ -234,7 +254,8 @@ void kerf_flight_park(KerfFlight *flight, KerfOpen *open, uint32_t option, uint6
 		abandon(flight, earlier, ns);
 	if (flight->parking_order.length == MAX_PARKED)
 		abandon(flight, flight->parking_order.head->data, ns);
-	open->transaction.is_broken |= ns < get_gap_end(flight, open->transaction.pid);
+	open->transaction.is_broken |=
+		ns < MAX(get_gap_end(flight, open->transaction.pid), flight->whole_from_ns);
 	open->key_option = option;
 	open->key = key;
 	open->parking.data = open;
@@ -278,8 +299,11 @@ void kerf_flight_finish(KerfFlight *flight)
 	while (flight->parking_order.head)
 		abandon(flight, flight->parking_order.head->data, 0);
 	for (guint i = 0; i < flight->spare->len; i++) {
-		kerf_transaction_clear(&((KerfOpen *)flight->spare->pdata[i])->transaction);
-		g_free(flight->spare->pdata[i]);
+		KerfOpen *open = flight->spare->pdata[i];
+
+		kerf_transaction_clear(&open->transaction);
+		g_clear_pointer(&open->stays, g_array_unref);
+		g_free(open);
 	}
 	g_ptr_array_unref(flight->spare);
 	g_hash_table_unref(flight->gap_ends);

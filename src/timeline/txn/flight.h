@@ -9,8 +9,14 @@
 
 typedef struct KerfStrand KerfStrand;
 
+/* A time that a transaction spent on one thread. */
 typedef struct {
-	KerfTransaction transaction;
+	uint32_t tid;
+	uint64_t from_ns, to_ns;
+} KerfStay;
+
+typedef struct {
+	KerfTransaction transaction; /* first, so that a visitor can get from it to the rest */
 	uint32_t option;
 	int call_depth; /* of the call whose return matters to it; INT_MIN if none does */
 	bool is_ending; /* that return ends it */
@@ -18,6 +24,8 @@ typedef struct {
 	bool was_cut; /* by a gap on its thread, in which it may have ended */
 
 	KerfStrand *strand;
+	uint64_t placed_ns;
+	GArray *stays; /* of KerfStay: those that are over, if the flight keeps them */
 	uint32_t first_step_there;
 	/* If not 0, later steps are its own only if it ends on this thread before another begins.
 	 */
@@ -56,6 +64,9 @@ typedef struct {
 	GQueue parking_order;
 	GPtrArray *spare;
 	guint spare_room;
+	bool keeps_stays;
+	/* Outside these times some threads' events are missing, so a key may be another's. */
+	uint64_t whole_from_ns, whole_until_ns;
 } KerfFlight;
 
 void kerf_flight_init(KerfFlight *flight, KerfTransactionVisitor visit, void *data);

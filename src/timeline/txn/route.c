@@ -56,19 +56,26 @@ gboolean kerf_route_equal(gconstpointer a, gconstpointer b)
 	return first->length == second->length;
 }
 
+KerfHistogram *kerf_route_get_segment(KerfRoute *route, uint64_t key, bool has_room)
+{
+	const KerfSum *edge = kerf_sums_get(&route->edges, key);
+	guint index = edge ? edge - route->edges.all : G_MAXUINT;
+
+	if (index == route->segments->len && has_room)
+		g_ptr_array_add(route->segments, g_new0(KerfHistogram, 1));
+	return index < route->segments->len ? route->segments->pdata[index] : NULL;
+}
+
 unsigned kerf_route_add_segments(KerfRoute *route, const KerfFold *fold, bool has_room)
 {
 	guint before = route->segments->len;
 
 	for (uint32_t i = 0; i < fold->segments.count; i++) {
 		const KerfSum *segment = &fold->segments.all[i];
-		const KerfSum *edge = kerf_sums_get(&route->edges, segment->key);
-		guint index = edge ? edge - route->edges.all : G_MAXUINT;
+		KerfHistogram *durations = kerf_route_get_segment(route, segment->key, has_room);
 
-		if (index == route->segments->len && has_room)
-			g_ptr_array_add(route->segments, g_new0(KerfHistogram, 1));
-		if (index < route->segments->len)
-			kerf_histogram_add(route->segments->pdata[index], segment->sum);
+		if (durations)
+			kerf_histogram_add(durations, segment->sum);
 	}
 	return route->segments->len - before;
 }

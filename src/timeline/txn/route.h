@@ -29,6 +29,9 @@ void kerf_route_free(KerfRoute *route);
 guint kerf_route_hash(gconstpointer route);
 gboolean kerf_route_equal(gconstpointer a, gconstpointer b);
 
+/* Lends the histogram of the edge @key, which is added if it is new and there is room; else NULL.
+ */
+KerfHistogram *kerf_route_get_segment(KerfRoute *route, uint64_t key, bool has_room);
 /* Returns how many segments were new. Without @has_room there will be none. */
 unsigned kerf_route_add_segments(KerfRoute *route, const KerfFold *fold, bool has_room);
 

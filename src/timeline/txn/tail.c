@@ -23,10 +23,8 @@ uint32_t kerf_tail_find_cause(KerfTail *tail, uint64_t cause)
 	return known ? known - tail->causes.all : 0;
 }
 
-uint64_t *kerf_tail_count(KerfTail *tail, uint64_t duration_ns, uint32_t highest)
+uint64_t *kerf_tail_count_band(KerfTail *tail, unsigned index, uint64_t count, uint32_t highest)
 {
-	unsigned shift = 63 - BAND_BITS - __builtin_clzll(duration_ns | KERF_TAIL_BANDS_PER_OCTAVE);
-	unsigned index = shift * KERF_TAIL_BANDS_PER_OCTAVE + (duration_ns >> shift);
 	KerfTailBand *band;
 
 	if (!tail->bands)
@@ -38,8 +36,16 @@ uint64_t *kerf_tail_count(KerfTail *tail, uint64_t duration_ns, uint32_t highest
 		band->ns = g_array_new(FALSE, TRUE, sizeof(uint64_t));
 	if (highest >= band->ns->len)
 		g_array_set_size(band->ns, highest + 1);
-	band->count++;
+	band->count += count;
 	return (uint64_t *)band->ns->data;
+}
+
+uint64_t *kerf_tail_count(KerfTail *tail, uint64_t duration_ns, uint32_t highest)
+{
+	unsigned shift = 63 - BAND_BITS - __builtin_clzll(duration_ns | KERF_TAIL_BANDS_PER_OCTAVE);
+
+	return kerf_tail_count_band(
+		tail, shift * KERF_TAIL_BANDS_PER_OCTAVE + (duration_ns >> shift), 1, highest);
 }
 
 void kerf_tail_add(KerfTail *tail, uint64_t duration_ns, const KerfFold *fold)

@@ -26,6 +26,8 @@ void kerf_tail_add(KerfTail *tail, uint64_t duration_ns, const KerfFold *fold);
 /* The same in two parts: a cause's place, and the sums to add to, up to the place @highest. */
 uint32_t kerf_tail_find_cause(KerfTail *tail, uint64_t cause);
 uint64_t *kerf_tail_count(KerfTail *tail, uint64_t duration_ns, uint32_t highest);
+/* For merging: the same for @count transactions of the band at @index. */
+uint64_t *kerf_tail_count_band(KerfTail *tail, unsigned index, uint64_t count, uint32_t highest);
 
 /*
  * Each cause's mean among the transactions whose ranks by duration lie from @from to @to, which
