@@ -64,6 +64,7 @@ void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, con
 {
 	if (!overview->recordings++) {
 		set_meta(profile, manifest);
+		overview->attached_pid = manifest->attached_pid;
 		overview->has_program = manifest->command->len || !manifest->inputs->len;
 		overview->command =
 			quote_command(overview->has_program ? manifest->command : manifest->inputs);
@@ -278,23 +279,30 @@ char *kerf_report_format_command(const char *const *dirs, const KerfReportOption
 	return g_string_free(line, FALSE);
 }
 
+/* How to end a command that records the same again. */
+static char *name_target(const KerfOverview *overview)
+{
+	return overview->attached_pid
+		       ? g_strdup_printf("-p %" G_GUINT64_FORMAT, overview->attached_pid)
+		       : g_strconcat("-- ", overview->command, NULL);
+}
+
 static void set_next(const KerfOverview *overview, const char *report, const char *leader,
 		     const KerfReportOptions *options, KerfProfile *profile)
 {
+	g_autofree char *target = name_target(overview);
 	g_autofree char *name = leader ? kerf_text_quote(leader) : NULL;
 
 	if (!overview->has_program && (!leader || options->function))
 		kerf_profile_set_next(profile, "%s --events%s%s   (what happened when?)", report,
 				      name ? " --name " : "", name ?: "");
 	else if (!leader)
-		kerf_profile_set_next(profile, "kerf record %s -- %s",
-				      overview->is_traced ? "--sample" : "--trace '*'",
-				      overview->command);
+		kerf_profile_set_next(profile, "kerf record %s %s",
+				      overview->is_traced ? "--sample" : "--trace '*'", target);
 	else if (!options->function)
 		kerf_profile_set_next(profile, "%s --function %s   (who calls it?)", report, name);
 	else if (!overview->is_sampled)
-		kerf_profile_set_next(profile, "kerf record --sample -- %s   (where in it?)",
-				      overview->command);
+		kerf_profile_set_next(profile, "kerf record --sample %s   (where in it?)", target);
 	else if (get_leader(profile, "functions", "inlined").uint || overview->is_traced)
 		kerf_profile_set_next(profile, "%s --function %s --table lines   (which lines?)",
 				      report, name);
@@ -302,15 +310,15 @@ static void set_next(const KerfOverview *overview, const char *report, const cha
 		 g_str_equal(leader, KERF_FRAME_UNKNOWN))
 		kerf_profile_set_next(profile, "%s --table threads   (which threads?)", report);
 	else
-		kerf_profile_set_next(profile,
-				      "kerf record --trace %s -- %s   (how often, how long?)", name,
-				      overview->command);
+		kerf_profile_set_next(profile, "kerf record --trace %s %s   (how often, how long?)",
+				      name, target);
 }
 
 void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 			  const KerfReportOptions *options, KerfProfile *profile)
 {
 	g_autofree char *report = kerf_report_format_command(dirs, options);
+	g_autofree char *target = name_target(overview);
 	bool has_tables = profile->tables->len != 0;
 
 	set_summary(overview, profile, has_tables);
@@ -320,7 +328,7 @@ void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 	if (has_tables) {
 		set_next(overview, report, set_headline(overview, options, profile), options,
 			 profile);
-		kerf_latency_conclude(options, report, overview->command, profile);
+		kerf_latency_conclude(options, report, target, profile);
 		return;
 	}
 	kerf_profile_set_headline(profile, "recorded %s events", COUNT(overview->events));

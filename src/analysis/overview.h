@@ -7,7 +7,8 @@
 /* Summed over the recordings of a report. */
 typedef struct {
 	unsigned recordings;
-	char *command;   /* the first one's, quoted for a shell */
+	char *command; /* the first one's, quoted for a shell */
+	uint64_t attached_pid;
 	int exit_status; /* the first that is not 0; negative if unknown */
 	bool is_sampled, is_traced;
 	bool has_imports, has_program; /* without a program, @command lists the inputs */

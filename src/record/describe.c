@@ -40,6 +40,7 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 		g_ptr_array_add(manifest->sites, g_strdup(*text));
 	for (const char *const *name = options->counters; name && *name; name++)
 		g_ptr_array_add(manifest->counters, g_strdup(*name));
+	manifest->attached_pid = options->pid;
 	manifest->machine = kerf_machine_describe();
 	manifest->clock = g_strdup(collector->clock.is_tsc ? "tsc" : "monotonic");
 	manifest->start_time = kerf_clock_now(&collector->clock);

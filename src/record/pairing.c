@@ -282,7 +282,7 @@ void kerf_pairing_add_gap(KerfPairing *pairing, uint64_t time, uint64_t count)
 {
 	pairing->top = pairing->calls;
 	g_hash_table_remove_all(pairing->shared->parked);
-	kerf_track_add_gap(&pairing->track, time, count);
+	kerf_track_add_gap(&pairing->track, pairing->track.last_time ?: time, time, count);
 }
 
 /* This loop sets the rate at which calls can be recorded, so all its state is in locals. */

@@ -49,7 +49,7 @@ void kerf_pairing_unwind(KerfPairing *pairing, uint64_t time);
 bool kerf_pairing_enter_scope(KerfPairing *pairing, uint32_t number, uint32_t sp, uint64_t time);
 void kerf_pairing_exit_scope(KerfPairing *pairing, uint64_t token, uint64_t time);
 bool kerf_pairing_add_probe(KerfPairing *pairing, uint32_t number, uint64_t time, uint64_t value);
-/* Forgets the open calls, whose exits may be among the @count that were dropped. */
+/* Forgets the open calls, whose exits may be among the @count dropped until @time. */
 void kerf_pairing_add_gap(KerfPairing *pairing, uint64_t time, uint64_t count);
 
 /*

@@ -238,7 +238,8 @@ static void make_room_known(KerfRing *ring)
 static uint64_t drain(KerfRingReader *reader, KerfRing *ring, Reach reach)
 {
 	/* In this order, drops that no gap record has announced come after all that is read. */
-	uint64_t dropped = ring->shared->dropped_events, head = ring->shared->head;
+	uint64_t dropped = ring->shared->dropped_events, drop_time = ring->shared->last_drop_time;
+	uint64_t head = ring->shared->head;
 	uint64_t first = ring->tail, dropped_samples = ring->shared->dropped_samples;
 	bool is_whole = true;
 
@@ -255,7 +256,8 @@ static uint64_t drain(KerfRingReader *reader, KerfRing *ring, Reach reach)
 		make_room_known(ring);
 	}
 	if (is_whole)
-		account_drops(reader, ring, dropped, ring->pairing.track.last_time);
+		account_drops(reader, ring, dropped,
+			      drop_time < reader->time_limit ? drop_time : 0);
 	if (dropped_samples > ring->dropped_samples)
 		reader->collector->writer->manifest->lost_samples +=
 			MIN(dropped_samples - ring->dropped_samples, KERF_MAX_DROPS_AT_ONCE);

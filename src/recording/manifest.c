@@ -35,6 +35,7 @@ static const struct {
 	FIELD("finished", is_finished, FIELD_BOOLEAN),
 	FIELD("cut_short", was_cut_short, FIELD_BOOLEAN),
 	FIELD("command", command, FIELD_STRINGS),
+	FIELD("attached_pid", attached_pid, FIELD_COUNT),
 	FIELD("machine", machine, FIELD_OBJECT),
 	FIELD("clock", clock, FIELD_STRING),
 	FIELD("clock_hz", clock_hz, FIELD_COUNT),

@@ -17,9 +17,10 @@ typedef struct {
 typedef struct {
 	char *uuid; /* the CTF trace's, which each packet repeats */
 	bool is_finished;
-	bool was_cut_short;   /* by a failure to write */
-	GPtrArray *command;   /* of char * */
-	json_object *machine; /* or NULL */
+	bool was_cut_short;    /* by a failure to write */
+	GPtrArray *command;    /* of char * */
+	uint64_t attached_pid; /* 0 if Kerf started the program */
+	json_object *machine;  /* or NULL */
 
 	char *clock;         /* "tsc" or "monotonic" */
 	uint64_t clock_hz;   /* measured over the run */

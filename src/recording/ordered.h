@@ -3,7 +3,8 @@
 
 #include "recording/recording.h"
 
-/* Gets some of @packet's events. With a @count of 0, events of its thread were lost just now. */
+/* Gets some of @packet's events. With a @count of 0, events of its thread were lost throughout it.
+ */
 typedef void (*KerfEventsVisitor)(const KerfPacket *packet, const KerfEvent *events, size_t count,
 				  void *data);
 

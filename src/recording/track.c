@@ -16,7 +16,7 @@ struct KerfStream {
 	KerfLane lane;
 	uint64_t begin;       /* of the open packet */
 	uint64_t end;         /* of the last one written */
-	uint64_t lost_before; /* which is worth a packet even if no event follows */
+	uint64_t lost_before; /* the packet that is being written */
 	uint64_t *packet;
 	size_t capacity;
 	KerfTrack *owner;
@@ -124,7 +124,7 @@ static void write_packet(KerfTrack *track)
 
 static bool is_pending(const KerfTrack *track)
 {
-	return track && track->stream && (track->packet_events || track->stream->lost_before);
+	return track && track->stream && track->packet_events;
 }
 
 static void flush(KerfTrack *track)
@@ -313,13 +313,14 @@ uint64_t kerf_track_make_room(KerfTrack *track, uint64_t time, size_t words)
 	return time;
 }
 
-void kerf_track_add_gap(KerfTrack *track, uint64_t time, uint64_t count)
+void kerf_track_add_gap(KerfTrack *track, uint64_t from, uint64_t until, uint64_t count)
 {
-	time = kerf_track_make_room(track, time, 0);
-	if (track->packet_events)
-		write_packet(track);
-	track->stream->lost_before += count;
-	track->stream->begin = track->last_time = time;
+	from = kerf_track_make_room(track, from, 0);
+	flush(track);
+	track->stream->lost_before = count;
+	track->stream->begin = from;
+	track->last_time = MAX(from, until);
+	write_packet(track);
 	/* A gap that a tap gives back has been counted on its way in. */
 	track->streams->lost_events += track->lane < KERF_LANE_KEPT_RINGS ? count : 0;
 }

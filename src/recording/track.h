@@ -61,8 +61,8 @@ void kerf_track_init(KerfTrack *track, KerfStreams *streams, KerfLane lane, uint
 /* Writes what is pending and gives the stream back. The track may be used again. */
 void kerf_track_close(KerfTrack *track);
 
-/* Notes that @count events were dropped between the last one and the next. */
-void kerf_track_add_gap(KerfTrack *track, uint64_t time, uint64_t count);
+/* Notes that @count events were dropped between two times, as a packet with no events. */
+void kerf_track_add_gap(KerfTrack *track, uint64_t from, uint64_t until, uint64_t count);
 
 /* The slow path of kerf_track_reserve(). Returns the time to use. */
 uint64_t kerf_track_make_room(KerfTrack *track, uint64_t time, size_t words);

@@ -120,10 +120,13 @@ bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 		push(&thread->writer, tag, sp, tag & KERF_TAG_ARGUMENT ? &payload : NULL, time);
 		return true;
 	}
-	if (thread)
+	if (thread) {
+		atomic_store_explicit(&thread->writer.ring->last_drop_time, kerf_rt_now(),
+				      memory_order_relaxed);
 		kerf_arch_local_add(&thread->writer.ring->dropped_events, 1);
-	else
+	} else {
 		kerf_rt_session->ringless_events++;
+	}
 	return kerf_rt_session_is_open();
 }
 

@@ -73,6 +73,7 @@ struct kerf_wire_ring {
 	/* Written by the thread. Positions count bytes and never wrap. */
 	_Alignas(KERF_CACHE_LINE) _Atomic uint64_t head;
 	_Atomic uint64_t dropped_events;
+	_Atomic uint64_t last_drop_time;
 	_Atomic uint64_t dropped_samples;
 
 	/* Written by the collector. */

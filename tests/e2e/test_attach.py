@@ -37,6 +37,7 @@ def test_calls_are_counted_from_attach_to_detach(user_kerf, puppet, end):
             assert run.report["summary"]["exit_status"] is None
             assert re.fullmatch(f"kerf: note: attached to process {target.pid}, .*\n", run.said)
             assert list_remains(target.pid) == []
+        assert f"-p {target.pid} " in user_kerf("report", "--function=t_tick").stdout
         assert target.ask("dlerror") == 0
         target.finish()
 

@@ -10,7 +10,7 @@ static KerfValue get(const KerfTable *table, size_t row, const char *column)
 	return kerf_table_get(table, row, kerf_table_find_column(table, column));
 }
 
-static void lead_with_probes(const KerfTable *probes, const char *command, KerfProfile *profile)
+static void lead_with_probes(const KerfTable *probes, const char *target, KerfProfile *profile)
 {
 	const char *name = get(probes, 0, "name").string;
 	uint64_t hits = get(probes, 0, "hits").uint;
@@ -23,8 +23,8 @@ static void lead_with_probes(const KerfTable *probes, const char *command, KerfP
 	}
 	kerf_profile_set_headline(profile, "%s is the commonest probe, with %s %s", name,
 				  kerf_format_count(hits).text, hits == 1 ? "hit" : "hits");
-	kerf_profile_set_next(profile, "kerf record --txn %s -- %s   (how long between hits?)",
-			      quoted, command);
+	kerf_profile_set_next(profile, "kerf record --txn %s %s   (how long between hits?)", quoted,
+			      target);
 }
 
 static void lead_with_transactions(const KerfLatencyOptions *options, const char *report,
@@ -53,8 +53,8 @@ static void lead_with_transactions(const KerfLatencyOptions *options, const char
 		kerf_profile_set_next(profile, "%s --slowest 3   (what did those do?)", report);
 }
 
-void kerf_latency_conclude(const KerfReportOptions *options, const char *report,
-			   const char *command, KerfProfile *profile)
+void kerf_latency_conclude(const KerfReportOptions *options, const char *report, const char *target,
+			   KerfProfile *profile)
 {
 	const KerfTable *probes = kerf_profile_get_table(profile, "probes");
 	bool has_others = kerf_profile_get_summary(profile, "calls").uint ||
@@ -70,5 +70,5 @@ void kerf_latency_conclude(const KerfReportOptions *options, const char *report,
 			kerf_latency_options_are_set(&options->latency) ? " within that selection"
 									: "");
 	else if (!has_others && kerf_table_count_rows(probes))
-		lead_with_probes(probes, command, profile);
+		lead_with_probes(probes, target, profile);
 }

@@ -15,5 +15,5 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 			 KerfProfile *profile, GError **error);
 
 /* Sets the headline and the next step, unless there is nothing to say. @report repeats it. */
-void kerf_latency_conclude(const KerfReportOptions *options, const char *report,
-			   const char *command, KerfProfile *profile);
+void kerf_latency_conclude(const KerfReportOptions *options, const char *report, const char *target,
+			   KerfProfile *profile);

@@ -157,7 +157,8 @@ static bool copy_packet(const KerfPacket *packet, void *data)
 
 	kerf_track_init(&track, copy->writer->streams, KERF_LANE_RINGS, packet->pid, packet->tid);
 	if (packet->lost_before)
-		kerf_track_add_gap(&track, convert_time(copy, packet->begin), packet->lost_before);
+		kerf_track_add_gap(&track, convert_time(copy, packet->begin),
+				   convert_time(copy, packet->end), packet->lost_before);
 	while (is_sound && kerf_events_next(&cursor, &event))
 		is_sound = copy_event(copy, &track, event, cursor.next - event.payload);
 	kerf_track_close(&track);

@@ -250,7 +250,7 @@ void kerf_keeper_take(KerfKeeper *keeper, const KerfPacket *packet, KerfLane lan
 	KerfEvent event;
 
 	if (packet->lost_before) {
-		kerf_track_add_gap(&thread->calls, packet->begin, packet->lost_before);
+		kerf_track_add_gap(&thread->calls, packet->begin, packet->end, packet->lost_before);
 		thread->depth = thread->kept_frames = 0;
 	}
 	for (; kerf_events_next(&cursor, &event); events++) {

@@ -394,8 +394,7 @@ void kerf_builder_feed(const KerfPacket *packet, const KerfEvent *events, size_t
 			kerf_flight_get_strand(&builder->flight, packet->pid, packet->tid);
 	if (!count)
 		kerf_flight_cut(&builder->flight, strand,
-				kerf_scale_to_ns(builder->scale,
-						 packet->word_count ? packet->begin : packet->end));
+				kerf_scale_to_ns(builder->scale, packet->end));
 	for (const KerfEvent *event = events; count--; event++) {
 		uint64_t ns = kerf_scale_to_ns(builder->scale, event->time);
 		KerfOpen *top = strand->top;

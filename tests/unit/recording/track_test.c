@@ -95,7 +95,7 @@ static void step(Run *run, Thread *thread)
 	if (is_upset(run)) {
 		uint64_t count = g_rand_int_range(run->rand, 1, 1000);
 
-		kerf_track_add_gap(&thread->track, time, count);
+		kerf_track_add_gap(&thread->track, time, time, count);
 		thread->lost += count;
 		run->emitted += count;
 	} else {
