@@ -161,15 +161,20 @@ static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
 	return false;
 }
 
-/* Where events age out or are merged, perf_event's may not fall behind those of the rings. */
-static void keep_sources_abreast(KerfRun *run)
+/* Returns whether there may be more to take at once. */
+static bool collect_rest(KerfRun *run)
 {
-	uint64_t horizon = kerf_rings_get_horizon(run->rings);
+	uint64_t horizon;
 
-	if (run->samples && (run->sieve || run->options->max_size))
+	if (!run->rings || !(run->sieve || run->options->max_size))
+		return run->samples && kerf_samples_drain(run->samples);
+	/* Where events age out or are merged, perf_event's go in step with those of the rings. */
+	horizon = kerf_rings_get_horizon(run->rings);
+	if (run->samples)
 		horizon = kerf_samples_catch_up(run->samples, horizon);
 	if (run->sieve)
 		kerf_sieve_advance(run->sieve, horizon);
+	return false;
 }
 
 /* Returns how long there is nothing more to do. */
@@ -186,9 +191,8 @@ static uint64_t collect(KerfRun *run)
 		if (run->attachment)
 			kerf_session_find_ended_threads(run->collector.link->session);
 		load = kerf_rings_drain(run->rings);
-		keep_sources_abreast(run);
 	}
-	if ((run->samples && kerf_samples_drain(run->samples)) || load == KERF_RINGS_BEHIND)
+	if (collect_rest(run) || load == KERF_RINGS_BEHIND)
 		return 0;
 	return load == KERF_RINGS_ACTIVE && kerf_record_has_hooks(run->options) ? ACTIVE_SLEEP_NS
 										: sleep_ns;

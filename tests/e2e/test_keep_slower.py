@@ -270,3 +270,14 @@ def test_a_damaged_digest_is_refused_or_salvaged(kerf, endless):
     salvaged = kerf.json("report", "--salvage")
     assert has_note(salvaged, "the digest is damaged")
     assert salvaged["summary"]["transactions"] == salvaged["summary"]["slow_transactions"] >= 2
+
+
+@pytest.mark.parametrize("threshold, is_kept", [("1ns", True), ("1h", False)])
+def test_a_late_exit_goes_with_its_entry(kerf, build, threshold, is_kept):
+    def count(*options):
+        kerf("record", "-q", "--txn=main", *trace("t_*"), *options, "--", build("trace/jumps.c"),
+             "switch_stacks")
+        return len(list_events(kerf, "--name=late_exit"))
+
+    late_exits = count()
+    assert late_exits and count(f"--keep-slower-than={threshold}") == late_exits * is_kept

@@ -67,7 +67,7 @@ def test_a_run_that_fits_loses_nothing(user_kerf, endless):
 
 def test_what_began_before_the_cut_has_no_time(either_kerf, endless):
     report, _, longest = record(either_kerf, ["--probes", "--trace=relay", "--trace=look_up",
-                                              LIMIT], endless, "relay", 10000)
+                                              "--max-size=1M"], endless, "relay", 30000)
     request = get_row(report, "request")
     assert report["summary"]["aged_events"]
     assert request["count"] > 100 and request["max_ns"] <= longest * 1.001
