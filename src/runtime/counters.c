@@ -79,6 +79,8 @@ bool kerf_rt_counters_open(struct kerf_rt_counters *counters,
 		}
 		counters->all[counters->count].fd = (int)fd;
 	}
+	/* A counter that joins a running group would wait for the next switch to start. */
+	kerf_rt_syscall(SYS_ioctl, counters->all[0].fd, PERF_EVENT_IOC_ENABLE);
 	try_mapping(counters, settings->counters);
 	return true;
 }

@@ -103,7 +103,8 @@ bool kerf_rt_sandbox_hampers(void)
 			return true;
 	return kerf_rt_takes_readings() &&
 	       (kerf_rt_is_forbidden[SYS_perf_event_open] || kerf_rt_is_forbidden[SYS_fcntl] ||
-		kerf_rt_is_forbidden[SYS_getrlimit] || kerf_rt_is_forbidden[SYS_getrusage]);
+		kerf_rt_is_forbidden[SYS_ioctl] || kerf_rt_is_forbidden[SYS_getrlimit] ||
+		kerf_rt_is_forbidden[SYS_getrusage]);
 }
 
 /* With no @filter it is the strict mode, which forbids the cycle counter too. */

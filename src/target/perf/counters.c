@@ -75,6 +75,7 @@ bool kerf_counters_resolve(const char *const *names, struct kerf_wire_settings *
 				 "record the rest in another run",
 				 KERF_MAX_COUNTERS);
 	for (; names[count] && encode(names[count], &settings->counters[count], error); count++) {
+		settings->counters[count].disabled = !count;
 		fds[count] = open_here(&settings->counters[count], count ? fds[0] : -1);
 		if (fds[count] < 0) {
 			explain(names[count], &settings->counters[count], error);
