@@ -10,6 +10,8 @@
 #define DIGEST_INTERVAL_NS KERF_NS_PER_SECOND
 #define ACTIVE_SLEEP_NS (KERF_NS_PER_MS / 2)
 #define TRACING_SLEEP_NS (2 * KERF_NS_PER_MS)
+/* Each look at a ring costs its thread a few cache misses, which show in its tail. */
+#define ROOMY_SLEEP_NS (8 * KERF_NS_PER_MS)
 #define SAMPLING_SLEEP_NS (20 * KERF_NS_PER_MS)
 /* How long processes may outlive the program before the user is told what Kerf waits for. */
 #define QUIET_WAIT_NS KERF_NS_PER_SECOND
@@ -194,6 +196,8 @@ static uint64_t collect(KerfRun *run)
 	}
 	if (collect_rest(run) || load == KERF_RINGS_BEHIND)
 		return 0;
+	if (load == KERF_RINGS_ROOMY)
+		return ROOMY_SLEEP_NS;
 	return load == KERF_RINGS_ACTIVE && kerf_record_has_hooks(run->options) ? ACTIVE_SLEEP_NS
 										: sleep_ns;
 }

@@ -4,6 +4,7 @@
 
 #define THREADS_PER_REFRESH 32
 #define BEHIND_BYTES (UINT64_C(1) << 20)
+#define ROOMY_BYTES (UINT64_C(32) << 20)
 /* With more rings than this waiting, they are read in time order so that they can share streams. */
 #define CROWD 100
 #define SLICES_PER_SECOND 2000
@@ -148,6 +149,7 @@ KerfRingsLoad kerf_rings_drain(KerfRings *rings)
 {
 	uint64_t now = kerf_clock_now(&rings->reader.collector->clock), until;
 	KerfRingsLoad load = KERF_RINGS_IDLE;
+	bool has_small_ring = false;
 
 	open_new_rings(rings);
 	kerf_ring_reader_update(&rings->reader);
@@ -170,11 +172,14 @@ KerfRingsLoad kerf_rings_drain(KerfRings *rings)
 		KerfRing *ring = rings->open[i];
 		uint64_t taken = ring ? kerf_ring_drain(&rings->reader, ring, until) : 0;
 
-		if (taken && taken >= MIN(ring->size / 4, BEHIND_BYTES))
+		if (taken && taken >= MIN(ring->size / 4, MAX(ring->size / 16, BEHIND_BYTES)))
 			load = KERF_RINGS_BEHIND;
 		else if (taken)
 			load = MAX(load, KERF_RINGS_ACTIVE);
+		has_small_ring |= ring && ring->size < ROOMY_BYTES;
 	}
+	if (load != KERF_RINGS_BEHIND && rings->open_end && !has_small_ring)
+		load = KERF_RINGS_ROOMY;
 	advance_horizon(rings, MIN(now, until));
 	return rings->has_slices_left ? KERF_RINGS_BEHIND : load;
 }

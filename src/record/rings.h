@@ -9,6 +9,7 @@ KerfRings *kerf_rings_new(KerfCollector *collector);
 void kerf_rings_free(KerfRings *rings);
 
 typedef enum {
+	KERF_RINGS_ROOMY, /* all are so large that they can be left for a good while */
 	KERF_RINGS_IDLE,
 	KERF_RINGS_ACTIVE,
 	KERF_RINGS_BEHIND, /* drain again at once */

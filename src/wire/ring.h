@@ -36,6 +36,7 @@
 #include <stdint.h>
 
 #define KERF_CACHE_LINE 64
+#define KERF_APART 256 /* further than prefetchers take a line's neighbours along */
 #define KERF_THREAD_NAME_SIZE 16
 #define KERF_SAMPLE_MAX_FRAMES 4096
 
@@ -71,13 +72,13 @@ enum kerf_wire_ring_state {
 
 struct kerf_wire_ring {
 	/* Written by the thread. Positions count bytes and never wrap. */
-	_Alignas(KERF_CACHE_LINE) _Atomic uint64_t head;
+	_Alignas(KERF_APART) _Atomic uint64_t head;
 	_Atomic uint64_t dropped_events;
 	_Atomic uint64_t last_drop_time;
 	_Atomic uint64_t dropped_samples;
 
 	/* Written by the collector. */
-	_Alignas(KERF_CACHE_LINE) _Atomic uint64_t tail;
+	_Alignas(KERF_APART) _Atomic uint64_t tail;
 	_Atomic uint32_t is_waiting; /* a futex that the thread sets when it waits for room */
 
 	_Alignas(KERF_CACHE_LINE) _Atomic uint32_t state;

@@ -54,7 +54,7 @@
  * Reserves a slot at %rsi and fills in all but its tag, or jumps to \full. Uses %rax and %rdx. A
  * \payload goes in a second slot.
  */
-.macro begin_record full, payload
+.macro begin_record full, keeps_sp=1, payload
 	mov kerf_rt_writer@gottpoff(%rip), %rax
 	mov %fs:(%rax), %rax
 	mov KERF_WRITER_RING(%rax), %rdx
@@ -79,7 +79,9 @@
 .endif
 	and KERF_WRITER_MASK(%rax), %rsi
 	add KERF_WRITER_DATA(%rax), %rsi
+.if \keeps_sp
 	mov %esp, KERF_SLOT_SP(%rsi)
+.endif
 	rdtsc
 	mov %eax, (%rsi)
 	mov %edx, 4(%rsi)
@@ -286,10 +288,10 @@ function kerf_arch_exit
 end kerf_arch_exit
 
 /* A probe's stub has stepped over the red zone, and pushed its value, if any, and its tag. */
-.macro probe name, value
+.macro probe name, keeps_sp, value
 function \name
 	save
-	begin_record 1f, \value
+	begin_record 1f, \keeps_sp, \value
 	mov 8(%rsp), %eax
 	mov %eax, KERF_SLOT_TAG(%rsi)
 	prefetchw PREFETCH_DISTANCE(%rsi)
@@ -301,8 +303,9 @@ function \name
 end \name
 .endm
 
-probe kerf_arch_probe
-probe kerf_arch_probe_value, 16(%rsp)
+/* One store more costs a tenth of the whole. A scope needs the stack pointer, and takes a value. */
+probe kerf_arch_probe, 0
+probe kerf_arch_probe_value, 1, 16(%rsp)
 
 /* Does what a probe's stub does. */
 function kerf_arch_try_probe
