@@ -12,6 +12,7 @@ from tracing import CALLS, measure_report_memory, uftrace_command
 
 SOURCE = ROOT / "benchmarks" / "programs" / "probes.c"
 PROBES = 5_000_000
+PROBES_IN_RING = 1_800_000
 EVENTS_IN_REQUEST = 5
 
 
@@ -87,18 +88,21 @@ def hot_path() -> Iterator[Figure]:
     yield Figure("page faults in 20 M probes", faults, at_most=0)
     yield Figure("system calls in 20 M probes", system_calls, at_most=0)
     rounds = interleave({
-        "kerf": lambda: float(record("probe-tail", PROBES, on_full="drop")),
-        "floor": lambda: float(run(program(), "floor-tail", PROBES)),
-    }, 15)
+        "kerf": lambda: float(record("probe-tail", PROBES_IN_RING, on_full="drop")),
+        "undrained": lambda: float(record("undrained-tail", PROBES_IN_RING, on_full="drop")),
+        "floor": lambda: float(run(program(), "floor-tail", PROBES_IN_RING)),
+    }, 41)
 
-    def ratio(one: dict[str, float]) -> float:
-        return one["kerf"] / one["floor"]
+    def ratio(arm: str, one: dict[str, float]) -> float:
+        return one["kerf"] / one[arm]
 
     yield Figure("p99.99 of a probe", median_of(rounds, lambda one: one["kerf"]), "ns")
-    yield Figure("p99.99 of a store to an undrained buffer",
-                 median_of(rounds, lambda one: one["floor"]), "ns")
-    yield Figure("p99.99, Kerf / undrained", median_of(rounds, ratio), "times", at_most=2,
-                 detail=spread_of(rounds, ratio))
+    for arm, name, limit in (("undrained", "probes into an undrained ring", 2),
+                             ("floor", "bare rdtsc and a store", None)):
+        beside = functools.partial(ratio, arm)
+        yield Figure(f"p99.99 of {name}", median_of(rounds, lambda one: one[arm]), "ns")
+        yield Figure(f"p99.99, Kerf / {name}", median_of(rounds, beside), "times", at_most=limit,
+                     detail=spread_of(rounds, beside))
 
 
 def building_speed() -> Iterator[Figure]:

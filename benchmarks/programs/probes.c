@@ -4,6 +4,7 @@
  *   empty, nop, probe, floor, lttng   print the nanoseconds of each turn
  *   same                              prints in how many bytes the loops nop and probe differ
  *   probe-tail, floor-tail            print the p99.99 of single ones in ns, at 10 M a second
+ *   undrained-tail                    the same for probes while its parent, Kerf, is stopped
  *   quiet                             prints the page faults and system calls of COUNT probes
  *   requests                          makes COUNT transactions of five events
  */
@@ -185,8 +186,12 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < sizeof(loops) / sizeof(*loops); i++)
 		if (strcmp(mode, loops[i].name) == 0)
 			printf("%.4f\n", time_loop(loops[i].run, count));
+	if (strcmp(mode, "undrained-tail") == 0)
+		kill(getppid(), SIGSTOP);
 	if (strstr(mode, "-tail"))
-		printf("%.1f\n", find_tail(*mode == 'p', count));
+		printf("%.1f\n", find_tail(!strstr(mode, "floor"), count));
+	if (strcmp(mode, "undrained-tail") == 0)
+		kill(getppid(), SIGCONT);
 	if (strcmp(mode, "same") == 0)
 		printf("%d\n", count_differences());
 	if (strcmp(mode, "quiet") == 0)
