@@ -7,8 +7,8 @@ from typing import Iterator
 
 from lttng import session_daemon
 from measure import (KERF, ROOT, Figure, Word, build, fresh, interleave, median_of, report, run,
-                     seconds, spread_of)
-from tracing import CALLS, measure_report_memory, uftrace_command
+                     spread_of)
+from tracing import CALLS, compare_report_speed, measure_report_memory
 
 SOURCE = ROOT / "benchmarks" / "programs" / "probes.c"
 PROBES = 5_000_000
@@ -110,20 +110,7 @@ def building_speed() -> Iterator[Figure]:
     record("requests", requests)
     if report(Path("bench.kerf"))["summary"]["transactions"] != requests + 1:
         raise SystemExit("Kerf did not build every transaction")
-    run(*uftrace_command(), "nested", CALLS)
-    rounds = interleave({
-        "kerf": lambda: seconds(KERF, "report", "bench.kerf"),
-        "uftrace": lambda: seconds("uftrace", "report", "-d", "bench.uftrace"),
-    }, 11)
-
-    def ratio(one: dict[str, float]) -> float:
-        return one["uftrace"] / one["kerf"]
-
-    for tool in "kerf", "uftrace":
-        yield Figure(f"{tool} report", median_of(rounds, lambda one: 2 * CALLS / 1e6 / one[tool]),
-                     "M ev/s")
-    yield Figure("kerf report on transactions / uftrace report", median_of(rounds, ratio), "times",
-                 at_least=4, detail=spread_of(rounds, ratio))
+    yield from compare_report_speed(4)
     peaks = []
     for millions in 1, 10:
         record("requests", millions * 1_000_000)

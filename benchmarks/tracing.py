@@ -97,8 +97,8 @@ def measure_report_memory() -> float:
     return int(Path("peak").read_text()) * 1024 / 1e6
 
 
-def report_speed() -> Iterator[Figure]:
-    run(*kerf_command(), "nested", CALLS)
+def compare_report_speed(times: float) -> Iterator[Figure]:
+    """On bench.kerf, which must hold as many events as CALLS calls make."""
     run(*uftrace_command(), "nested", CALLS)
     rounds = interleave({
         "kerf": lambda: seconds(KERF, "report", "bench.kerf"),
@@ -111,8 +111,13 @@ def report_speed() -> Iterator[Figure]:
     for tool in "kerf", "uftrace":
         yield Figure(f"{tool} report", median_of(rounds, lambda one: 2 * CALLS / 1e6 / one[tool]),
                      "M ev/s")
-    yield Figure("kerf report / uftrace report", median_of(rounds, ratio), "times", at_least=10,
+    yield Figure("kerf report / uftrace report", median_of(rounds, ratio), "times", at_least=times,
                  detail=spread_of(rounds, ratio))
+
+
+def report_speed() -> Iterator[Figure]:
+    run(*kerf_command(), "nested", CALLS)
+    yield from compare_report_speed(10)
     for calls in CALLS, 10 * CALLS:
         run(*kerf_command(), "nested", calls)
         yield Figure(f"kerf report's peak resident memory, {2 * calls // 10**6} M events",

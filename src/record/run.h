@@ -2,8 +2,8 @@
 #pragma once
 
 #include "record/preflight.h"
-#include "record/rings.h"
-#include "record/samples.h"
+#include "record/rings/rings.h"
+#include "record/sampling/samples.h"
 #include "record/sieve/sieve.h"
 #include "target/affinity.h"
 #include "target/attach/attach.h"

@@ -1,4 +1,4 @@
-#include "cli/server.h"
+#include "cli/groups/server.h"
 
 #include "base/error.h"
 #include "base/time.h"

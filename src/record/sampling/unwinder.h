@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/collector.h"
-#include "record/stacks.h"
+#include "record/sampling/stacks.h"
 #include "target/perf/reader.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "cli/reading.h"
+#include "cli/groups/reading.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "target/doctor.h"
 #include "cli/command.h"
-#include "cli/result.h"
+#include "cli/groups/result.h"
 
 static int run(G_GNUC_UNUSED const KerfArguments *arguments, GError **error)
 {

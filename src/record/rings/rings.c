@@ -1,6 +1,6 @@
-#include "record/rings.h"
+#include "record/rings/rings.h"
 
-#include "record/ring.h"
+#include "record/rings/ring.h"
 
 #define THREADS_PER_REFRESH 32
 #define BEHIND_BYTES (UINT64_C(1) << 20)

@@ -1,4 +1,4 @@
-#include "record/ids.h"
+#include "record/rings/ids.h"
 
 static GArray *new_ids(guint count)
 {

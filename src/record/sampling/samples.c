@@ -1,7 +1,7 @@
-#include "record/samples.h"
+#include "record/sampling/samples.h"
 
 #include "base/time.h"
-#include "record/unwinder.h"
+#include "record/sampling/unwinder.h"
 
 #define MAX_VANISHED_PERIODS 4
 /* Two faults further apart than this say nothing of what entering the kernel costs. */

@@ -1,4 +1,4 @@
-#include "record/pairing.h"
+#include "record/rings/pairing.h"
 
 #include "base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "record/unwinder.h"
+#include "record/sampling/unwinder.h"
 
 #include "arch/walk.h"
 #include "base/hash.h"

@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/debug_files.h"
+#include "cli/groups/debug_files.h"
+#include "cli/groups/result.h"
+#include "cli/groups/server.h"
 #include "cli/message.h"
-#include "cli/result.h"
-#include "cli/server.h"
 #include "recording/streams/files.h"
 #include "target/session.h"
 

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/debug_files.h"
-#include "cli/result.h"
+#include "cli/groups/debug_files.h"
+#include "cli/groups/result.h"
 #include "target/plan/listing.h"
 
 static int run(const KerfArguments *arguments, GError **error)

@@ -1,4 +1,4 @@
-#include "record/stacks.h"
+#include "record/sampling/stacks.h"
 
 void kerf_stack_push(KerfStack *stack, KerfNamer *namer, const KerfMapping *mapping,
 		     uint64_t address)

@@ -1,8 +1,8 @@
 #include "exchange/import.h"
 #include "cli/command.h"
-#include "cli/debug_files.h"
-#include "cli/reading.h"
-#include "cli/result.h"
+#include "cli/groups/debug_files.h"
+#include "cli/groups/reading.h"
+#include "cli/groups/result.h"
 
 static KerfImportOptions chosen = { .output = KERF_DEFAULT_RECORDING };
 

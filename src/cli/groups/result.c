@@ -1,4 +1,4 @@
-#include "cli/result.h"
+#include "cli/groups/result.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
-#include "cli/selection.h"
+#include "cli/groups/selection.h"
 
 #include "base/error.h"
-#include "cli/debug_files.h"
-#include "cli/latency.h"
-#include "cli/reading.h"
+#include "cli/groups/debug_files.h"
+#include "cli/groups/latency.h"
+#include "cli/groups/reading.h"
 
 static KerfReportOptions chosen;
 static bool has_until;

@@ -1,4 +1,4 @@
-#include "cli/latency.h"
+#include "cli/groups/latency.h"
 
 #include "base/error.h"
 #include "base/text.h"

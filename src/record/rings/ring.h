@@ -2,8 +2,8 @@
 #pragma once
 
 #include "record/collector.h"
-#include "record/pairing.h"
-#include "record/stacks.h"
+#include "record/rings/pairing.h"
+#include "record/sampling/stacks.h"
 
 /* More drops than this in one step is no count that a program could reach. */
 #define KERF_MAX_DROPS_AT_ONCE (UINT64_C(1) << 44)

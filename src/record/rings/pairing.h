@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "record/ids.h"
+#include "record/rings/ids.h"
 #include "recording/track.h"
 #include "wire/ring.h"
 

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "cli/command.h"
-#include "cli/debug_files.h"
-#include "cli/latency.h"
-#include "cli/reading.h"
-#include "cli/result.h"
-#include "cli/selection.h"
+#include "cli/groups/debug_files.h"
+#include "cli/groups/latency.h"
+#include "cli/groups/reading.h"
+#include "cli/groups/result.h"
+#include "cli/groups/selection.h"
 #include "exchange/load.h"
 
 static bool check_operands(const KerfArguments *arguments, GError **error)

@@ -1,4 +1,4 @@
-#include "cli/debug_files.h"
+#include "cli/groups/debug_files.h"
 
 static const char **directories;
 

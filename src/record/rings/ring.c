@@ -1,4 +1,4 @@
-#include "record/ring.h"
+#include "record/rings/ring.h"
 
 #include <linux/futex.h>
 
