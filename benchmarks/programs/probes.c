@@ -105,7 +105,8 @@ static double find_tail(int with_probe, uint64_t count)
 			;
 	}
 	qsort(cycles, count, sizeof(*cycles), compare);
-	return cycles[count - count / 10000] * ns_per_cycle;
+	count -= count / 10000;
+	return cycles[count] * ns_per_cycle;
 }
 
 static void count_system_call(int signal)

@@ -26,14 +26,14 @@
 #if defined(KERF_DISABLE) || !defined(__x86_64__) || !defined(__LP64__) || !defined(__ELF__)
 
 #define KERF_PROBE(name) ((void)0)
-#define KERF_PROBE_VALUE(name, value) ((void)sizeof(value))
+#define KERF_PROBE_VALUE(name, value) ((void)sizeof((unsigned long)(value)))
 #define KERF_SCOPE(name) KERF_NO_SCOPE_(__COUNTER__)
 #define KERF_PROGRESS(name) ((void)0)
 #define KERF_TXN_BEGIN(name) ((void)0)
 #define KERF_TXN_END(name) ((void)0)
 #define KERF_TXN_SCOPE(name) KERF_NO_SCOPE_(__COUNTER__)
-#define KERF_TXN_SUSPEND(name, id) ((void)sizeof(id))
-#define KERF_TXN_RESUME(name, id) ((void)sizeof(id))
+#define KERF_TXN_SUSPEND(name, id) ((void)sizeof((unsigned long)(id)))
+#define KERF_TXN_RESUME(name, id) ((void)sizeof((unsigned long)(id)))
 
 /* A declaration, as the real one is. */
 #define KERF_NO_SCOPE_(count) typedef int KERF_JOIN_(kerf_scope_, count) __attribute__((__unused__))

@@ -80,12 +80,12 @@ static void set_saved(Machine *machine, uint64_t number, bool is_saved, int64_t 
 
 	if (number == KERF_ARCH_PC)
 		machine->rules.is_outermost = machine->rules.returns_by_register = false;
-	if (index < 0 || index >= KERF_UNWIND_SAVED_COUNT)
+	if (index < 0)
 		return;
-	is_saved &= at == (int16_t)at;
+	is_saved = is_saved && at == (int16_t)at;
 	row->saved_at[index] = (int16_t)(is_saved ? at : 0);
-	row->saved = (row->saved & ~(1 << index)) | is_saved << index;
-	row->saved_by_frame = (row->saved_by_frame & ~(1 << index)) | by_frame << index;
+	row->saved = (row->saved & ~(1 << index)) | (is_saved ? 1 << index : 0);
+	row->saved_by_frame = (row->saved_by_frame & ~(1 << index)) | (by_frame ? 1 << index : 0);
 }
 
 static int64_t scale(const Machine *machine, uint64_t factored)

@@ -115,6 +115,13 @@ static bool set_clock(Import *import, const KerfSourceEvent *first, int64_t *zer
 /* CTF readers refuse a trace in which only some events have a time. */
 static bool check_clocks(const char *untimed, const char *timed, GError **error)
 {
+	if (untimed && g_strcmp0(untimed, timed) == 0)
+		return kerf_fail(
+			error,
+			"cannot merge the traces in %s" KERF_CAUSE
+			"some have a clock and some have none" KERF_FIX
+			"import them one by one, or give it to kerf report, which pools them",
+			timed);
 	return !untimed || !timed ||
 	       kerf_fail(error,
 			 "cannot merge %s with %s" KERF_CAUSE

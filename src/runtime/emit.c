@@ -11,6 +11,8 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#define MAPPING_STEP (8 * KERF_ARCH_PAGE_SIZE)
+
 static struct kerf_wire_slot *slot_at(const struct kerf_wire_writer *writer, uint64_t position)
 {
 	return (struct kerf_wire_slot *)(writer->data + (position & writer->mask));
@@ -31,14 +33,31 @@ static void push(struct kerf_wire_writer *writer, uint32_t tag, uint64_t sp,
 	atomic_store_explicit(&slot->tag, tag, memory_order_release);
 }
 
-/* Page faults in the middle of calls would show up as slow calls. */
-static void prefault(struct kerf_rt_thread *thread)
+/*
+ * Page faults in the middle of calls would show up as slow calls, and so would mapping the whole
+ * ring. The collector maps ahead from outside; the thread takes a step only where that lags.
+ */
+static void map_ahead(struct kerf_rt_thread *thread, uint64_t step)
 {
 	const struct kerf_wire_writer *writer = &thread->writer;
+	struct kerf_wire_ring *ring = writer->ring;
+	uint64_t size = writer->mask + 1;
 
-	thread->is_prefaulted = true;
-	if (writer->mask + 1 == kerf_rt_session->layout.large_size)
-		kerf_rt_syscall(SYS_madvise, writer->data, writer->mask + 1, MADV_POPULATE_WRITE);
+	if (ring->mapped > thread->mapped && ring->mapped <= size)
+		thread->mapped = ring->mapped;
+	if (thread->mapped < size && ring->head >= thread->mapped) {
+		step = step < size - thread->mapped ? step : size - thread->mapped;
+		kerf_rt_syscall(SYS_madvise, writer->data + thread->mapped, step,
+				MADV_POPULATE_WRITE);
+		thread->mapped += step;
+		/* Not at the first step, which is all that most short threads need. */
+		if (ring->head)
+			kerf_rt_session_wake_collector();
+	}
+	if (ring->mapped < thread->mapped) {
+		ring->address = (uintptr_t)writer->data;
+		ring->mapped = thread->mapped;
+	}
 }
 
 /* Succeeds if at least @wanted more bytes are free. */
@@ -58,7 +77,8 @@ static bool raise_limit(struct kerf_rt_thread *thread, uint64_t wanted)
 	}
 	/* The fast path reads the cycle counter, and nothing else. */
 	if (!kerf_rt_session->settings.vdso_clock && !kerf_rt_takes_readings())
-		writer->limit = limit;
+		writer->limit =
+			thread->mapped < size && thread->mapped < limit ? thread->mapped : limit;
 	return true;
 }
 
@@ -84,8 +104,7 @@ static bool find_room(struct kerf_rt_thread *thread)
 
 	if (writer->ring->head < writer->limit)
 		return true;
-	if (!thread->is_prefaulted)
-		prefault(thread);
+	map_ahead(thread, MAPPING_STEP);
 	if (raise_limit(thread, is_dropping ? writer->mask / 4 : 0))
 		return true;
 	return kerf_rt_session->settings.wait_when_full && wait_for_room(thread);
@@ -134,8 +153,8 @@ void kerf_rt_prepare_ring(void)
 {
 	struct kerf_rt_thread *thread = kerf_rt_thread_claim();
 
-	if (thread && !thread->is_prefaulted)
-		prefault(thread);
+	if (thread)
+		map_ahead(thread, UINT64_MAX);
 }
 
 void kerf_rt_emit_aside(uint32_t tag, uint64_t payload)

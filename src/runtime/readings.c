@@ -34,6 +34,7 @@ static unsigned read_usage(struct kerf_rt_thread *thread, uint64_t now, uint64_t
 	struct rusage usage;
 	uint64_t *next = readings;
 
+	usage.ru_nvcsw = usage.ru_nivcsw = usage.ru_minflt = usage.ru_majflt = 0;
 	if (kerf_rt_syscall(SYS_getrusage, RUSAGE_THREAD, &usage))
 		return 0;
 	if (thread->switches != usage.ru_nvcsw + usage.ru_nivcsw ||

@@ -181,7 +181,7 @@ void kerf_rt_threads_forget(void)
 			continue;
 		kerf_rt_counters_close(&thread->counters);
 		thread->writer.ring = NULL;
-		thread->is_prefaulted = false;
+		thread->mapped = 0;
 	}
 }
 

@@ -10,7 +10,7 @@
 struct kerf_rt_thread {
 	_Alignas(KERF_CACHE_LINE) struct kerf_wire_writer writer;
 	uint64_t announced_drops;
-	bool is_prefaulted;
+	uint64_t mapped; /* of the ring; it holds for the next thread that claims it, too */
 
 	bool has_tried_counters;
 	struct kerf_rt_counters counters;

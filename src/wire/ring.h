@@ -84,6 +84,9 @@ struct kerf_wire_ring {
 	_Alignas(KERF_CACHE_LINE) _Atomic uint32_t state;
 	uint32_t pid, tid;
 	uint32_t space;
+	uint64_t address; /* of its data, in the thread's process */
+	_Atomic uint64_t
+		mapped; /* how much of that takes no page fault; 0 before its first event */
 	_Atomic uint64_t cpu_ns;
 	_Atomic uint64_t ended_at; /* 0 unless the thread ended in good order */
 	char name[KERF_THREAD_NAME_SIZE];

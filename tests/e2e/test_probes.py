@@ -176,6 +176,13 @@ def test_probes_cause_no_page_fault(user_kerf, build):
                      "print_faults_in_flood").stdout == "0\n"
 
 
+def test_a_new_thread_does_not_stop_to_map_its_whole_buffer(user_kerf, build):
+    program = build("probes/shapes.c", INCLUDE, "-O2", "-g")
+
+    assert int(user_kerf("record", "-q", "--probes", "--", program, "new_thread").stdout) < 64
+    assert check_recording(user_kerf)["summary"]["transactions"] == 1000
+
+
 def test_stacks_stay_whole_through_probes(either_kerf, build):
     program = build("probes/shapes.c", INCLUDE, "-O2", "-g")
     either_kerf("record", "-q", "--sample", "--probes", "--", program, *["overload"] * 5)

@@ -128,6 +128,11 @@ def test_paired_by_key_across_threads(user_kerf, shapes):
 
     assert counts(report) == {("submit", None): (1000, 0)}
     assert routes(report) == {"submit > complete > step": 1000}
+    assert not any("in no transaction" in note for note in report["notes"])
+
+    report = record(user_kerf, ["--txn=submit@arg1..complete@arg2", "--probes=working"], shapes,
+                    "across_threads")
+    assert any("in no transaction" in note for note in report["notes"])
 
 
 @pytest.mark.parametrize("option, expected", [
@@ -323,6 +328,7 @@ def test_two_arguments_of_one_function(user_kerf, shapes):
     (["--tail=100"], "not a percentile"), (["--tail=x"], "not a percentile"),
     (["--category=big"], "not a whole number"), (["--category-by=nothing"], "no probe or traced"),
     (["--slower-than=2", "--faster-than=1"], "no duration is within"),
+    (["--conflate=nope"], "no route passes"),
     (["--slowest=1", "--events"], "does not report on transactions")])
 def test_mistakes_in_a_report(user_kerf, shapes, options, message):
     user_kerf("record", "-q", "--probes", "--", shapes, "routes")

@@ -128,6 +128,14 @@ static const GPtrArray *find_counters(const GPtrArray *recordings, KerfProfile *
 	return recordings->len ? all[0]->manifest->counters : &none;
 }
 
+static bool has_keys(const KerfSymbols *symbols)
+{
+	for (guint i = 1; i < symbols->marks->len; i++)
+		if (g_array_index(symbols->marks, KerfStoredMark, i).use == KERF_USE_KEY)
+			return true;
+	return false;
+}
+
 static bool check_options(const KerfReading *reading, bool has_transactions, GError **error)
 {
 	const KerfLatencyOptions *options = &reading->options->latency;
@@ -136,6 +144,10 @@ static bool check_options(const KerfReading *reading, bool has_transactions, GEr
 		return kerf_fail(error, "there are no transactions to select from" KERF_FIX
 					"record with --txn, or with --probes on a program that has "
 					"KERF_TXN_BEGIN");
+	if (options->conflate && *options->conflate && !reading->digest->has_conflated)
+		return kerf_fail(error,
+				 "no route passes %s" KERF_FIX "list them with --table routes",
+				 options->conflate);
 	if (options->category_by && !reading->has_category_source)
 		return kerf_fail(error,
 				 "no probe or traced function is called %s" KERF_FIX
@@ -179,6 +191,11 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	if (!recordings->len)
 		return true;
 	account(&reading.counts, profile);
+	if (has_keys(((const KerfRecording *)recordings->pdata[0])->symbols) &&
+	    kerf_profile_get_summary(profile, "stray_events").uint)
+		kerf_profile_add_note(
+			profile, "some steps are in no transaction: another thread's count only "
+				 "within the second site, so name the function that holds them");
 	describe_measurement(recordings->pdata[0], has_transactions, profile);
 	return true;
 }

@@ -147,10 +147,11 @@ static void add_timeline(KerfTable *table, const KerfLabels *labels, const KerfT
 			continue;
 		}
 		last += after;
+		number++;
 		point = kerf_point_format(step->point, labels);
 		kerf_table_add(table, kerf_string(kerf_labels_get(labels, kept->name)),
-			       kerf_uint(rank), kerf_uint(++number),
-			       kerf_uint(last - kept->start_ns), kerf_uint(after),
+			       kerf_uint(rank), kerf_uint(number), kerf_uint(last - kept->start_ns),
+			       kerf_uint(after),
 			       kerf_uint(MIN(stalled[KERF_LABEL_PREEMPTED], after)),
 			       kerf_uint(MIN(stalled[KERF_LABEL_BLOCKED], after)),
 			       kerf_uint(MIN(stalled[KERF_LABEL_FAULT], after)),

@@ -317,6 +317,7 @@ static void recycle(const KerfRingReader *reader, KerfRing *ring)
 	shared->head = shared->tail = 0;
 	shared->dropped_events = shared->dropped_samples = 0;
 	shared->cpu_ns = shared->ended_at = 0;
+	shared->mapped = 0;
 	shared->is_waiting = 0;
 	shared->state = KERF_RING_FREE;
 }

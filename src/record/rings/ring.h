@@ -24,6 +24,8 @@ typedef struct {
 	uint64_t dropped_events, dropped_samples; /* of the ring's totals, those accounted for */
 	uint64_t stalled_at, stalled_since;       /* at a record that is not yet committed */
 	uint64_t abandoned_end;                   /* of the last one that was given up on */
+	uint64_t mapped;
+	bool is_out_of_reach; /* of process_vm_readv */
 	KerfThread *thread;
 	const KerfSpace *space;
 	KerfPairing pairing;

@@ -1,6 +1,6 @@
 #include "record/rings/rings.h"
 
-#include "record/rings/ring.h"
+#include "record/rings/pages.h"
 
 #define THREADS_PER_REFRESH 32
 #define BEHIND_BYTES (UINT64_C(1) << 20)
@@ -176,6 +176,8 @@ KerfRingsLoad kerf_rings_drain(KerfRings *rings)
 			load = KERF_RINGS_BEHIND;
 		else if (taken)
 			load = MAX(load, KERF_RINGS_ACTIVE);
+		if (ring && kerf_ring_map_ahead(ring))
+			load = KERF_RINGS_BEHIND;
 		has_small_ring |= ring && ring->size < ROOMY_BYTES;
 	}
 	if (load != KERF_RINGS_BEHIND && rings->open_end && !has_small_ring)

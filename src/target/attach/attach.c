@@ -9,12 +9,10 @@
 #include "target/attach/patches.h"
 #include "target/attach/restore.h"
 #include "target/proc.h"
-#include "target/process.h"
 
 #define PATIENCE_NS (KERF_ATTACH_PATIENCE_SECONDS * KERF_NS_PER_SECOND)
 #define RETRY_US 1000
 #define MAX_MESSAGE_BYTES 512
-#define MAX_TOUCHED_BYTES (UINT64_C(64) << 20)
 
 typedef enum {
 	FAILED,
@@ -145,22 +143,6 @@ static Outcome join(const KerfBorrower *borrower, const struct kerf_wire_invitat
 	return FAILED;
 }
 
-/* A thread maps its ring's pages at its first event. This spares the first few that pause. */
-static void touch_rings(const KerfBorrower *borrower)
-{
-	const KerfRemote *remote = borrower->image->remote;
-	const struct kerf_wire_layout *layout = &borrower->link->session->layout;
-	g_autoptr(GArray) tids = kerf_process_list_threads(remote->pid);
-	uint64_t start = kerf_remote_read_control(remote).session + layout->data;
-	uint64_t size = MIN(tids->len * layout->large_size, MAX_TOUCHED_BYTES);
-	char byte;
-
-	if (!kerf_planner_get_hooks(borrower->link->planner)->all->len)
-		return;
-	for (uint64_t offset = 0; offset < size; offset += KERF_ARCH_PAGE_SIZE)
-		kerf_remote_read(remote, start + offset, &byte, 1);
-}
-
 static Outcome start_timers(const KerfBorrower *borrower, GError **error)
 {
 	const GPtrArray *held = borrower->tracer->threads;
@@ -224,8 +206,6 @@ static Outcome patch(KerfAttachment *attachment, const KerfBorrower *borrower, G
 	uint64_t start;
 	Outcome outcome;
 
-	if (!attachment->stopped_ns)
-		touch_rings(borrower);
 	kerf_image_read_runtime(borrower->image);
 	start = kerf_monotonic_ns();
 	outcome = kerf_tracer_stop_all(borrower->tracer, error) ? patch_stopped(borrower, error)

@@ -163,6 +163,7 @@ static G_GNUC_NO_INLINE KerfRoute *add_new_shape(KerfDigest *digest, KerfFamily 
 	if (route->base && !transaction->early) {
 		kerf_route_conflate(transaction, route->base, &digest->scratch);
 		shown = &digest->scratch;
+		digest->has_conflated = true;
 		route = get_route(digest, family, shown);
 	}
 	if (!route->is_wanted)

@@ -31,6 +31,7 @@ typedef struct {
 	KerfLabels *labels;
 	GPtrArray *families; /* by label; NULL for most */
 	bool has_dropped_categories, has_dropped_segments;
+	bool has_conflated;
 
 	KerfDigestOptions options;
 	unsigned route_count, segment_count, category_count;

@@ -172,7 +172,9 @@ static long obey(const char *command, long number)
 		sem_post(&asked);
 		raise(SIGUSR1);
 	} else if (!strcmp(command, "vfork")) {
-		return clone(stay, (char *)malloc(65536) + 65536, CLONE_VM | CLONE_VFORK, NULL);
+		char *stack = malloc(65536);
+
+		return clone(stay, stack + 65536, CLONE_VM | CLONE_VFORK, NULL);
 	} else if (!strcmp(command, "behead")) {
 		pthread_create(&thread, NULL, serve, NULL);
 		pthread_exit(NULL);

@@ -68,6 +68,9 @@ void dead(void)
 
 int main(void)
 {
+	struct {
+		int bits : 3;
+	} small = { -2 };
 	char on_stack[64];
 	long i;
 
@@ -77,13 +80,14 @@ int main(void)
 		starts_with_probe(i);
 		KERF_TXN_SUSPEND(request, i);
 		KERF_TXN_RESUME(request, i);
-		printf("%d %g\n", scoped((int)i % 2), keeps_registers(0.5, i, 2, sink % 7, 4, 5, 6));
+		printf("%d %g\n", scoped((int)i % 2),
+		       keeps_registers(0.5, i, 2, sink % 7, 4, 5, 6));
 		inlined();
 		KERF_TXN_END(request);
 		KERF_PROGRESS(done);
 		whole();
 	}
-	KERF_PROBE_VALUE(negative, -2);
+	KERF_PROBE_VALUE(negative, small.bits);
 	KERF_PROBE_VALUE(huge, 0xfedcba9876543210UL);
 	KERF_PROBE_VALUE(pointer, on_stack);
 	sink = (long)on_stack;

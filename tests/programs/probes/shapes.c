@@ -211,6 +211,25 @@ static void print_faults_in_flood(void)
 	printf("%ld\n", after.ru_minflt - before.ru_minflt);
 }
 
+static void *print_faults_of_first_events(void *unused)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	routes();
+	getrusage(RUSAGE_THREAD, &after);
+	printf("%ld\n", after.ru_minflt - before.ru_minflt);
+	return unused;
+}
+
+static void new_thread(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, print_faults_of_first_events, NULL);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -225,6 +244,7 @@ int main(int argc, char **argv)
 		{ "cut_off", cut_off },
 		{ "overload", overload },
 		{ "forks", forks },
+		{ "new_thread", new_thread },
 		{ "faults", faults },
 		{ "close_all", close_all },
 		{ "next_descriptor", next_descriptor },

@@ -153,7 +153,8 @@ static bool check_packet(const KerfPacket *packet, void *data)
 		assert_in_range(event.time, packet->begin, packet->end);
 		assert_int_equal(event.id, expected->id);
 		assert_memory_equal(event.payload, expected->payload,
-				    payload_words[event.class] * sizeof(uint64_t));
+				    payload_words[event.class % G_N_ELEMENTS(payload_words)] *
+					    sizeof(uint64_t));
 		assert_int_equal(thread->lost_read, expected->lost_so_far);
 	}
 	return cursor.next == cursor.end;
