@@ -51,10 +51,10 @@
 .endm
 
 /*
- * Reserves a slot at %rsi and fills in all but its tag, or jumps to \full. Uses %rax and %rdx. A
+ * Reserves a slot at %rsi and writes its time, or jumps to \full. Uses %rax and %rdx. A
  * \payload goes in a second slot.
  */
-.macro begin_record full, keeps_sp=1, payload
+.macro begin_record full, payload
 	mov kerf_rt_writer@gottpoff(%rip), %rax
 	mov %fs:(%rax), %rax
 	mov KERF_WRITER_RING(%rax), %rdx
@@ -79,12 +79,18 @@
 .endif
 	and KERF_WRITER_MASK(%rax), %rsi
 	add KERF_WRITER_DATA(%rax), %rsi
-.if \keeps_sp
-	mov %esp, KERF_SLOT_SP(%rsi)
-.endif
 	rdtsc
-	mov %eax, (%rsi)
-	mov %edx, 4(%rsi)
+	shl $32, %rdx
+	or %rdx, %rax
+	mov %rax, (%rsi)
+.endm
+
+/* Writes the tag in %eax and the stack pointer at once: stores cost more here than arithmetic. */
+.macro commit_record
+	shl $32, %rax
+	mov %esp, %edx
+	or %rdx, %rax
+	mov %rax, KERF_SLOT_SP(%rsi)
 .endm
 
 /* Stores where the body is, and gives %rcx back to the function. */
@@ -228,7 +234,7 @@ function kerf_arch_enter
 	mov %rax, THUNK(%rsp)
 	begin_record .Lgeneral
 	mov (%rcx), %eax
-	mov %eax, KERF_SLOT_TAG(%rsi)
+	commit_record
 	restore
 	leave_hook
 	jump_to_thunk
@@ -245,7 +251,7 @@ function kerf_arch_enter
 	begin_record .Lgeneral
 	mov (%rcx), %eax
 	or $KERF_TAG_TAIL_CALL, %eax
-	mov %eax, KERF_SLOT_TAG(%rsi)
+	commit_record
 	restore
 	leave_hook
 	jmp *BODY(%rsp)
@@ -277,7 +283,8 @@ end kerf_arch_notify
 function kerf_arch_exit
 	save
 	begin_record 1f
-	movl $KERF_TAG_EXIT, KERF_SLOT_TAG(%rsi)
+	mov $KERF_TAG_EXIT, %eax
+	commit_record
 	/* The collector had these lines last. Prefetching past the ring is harmless. */
 	prefetchw PREFETCH_DISTANCE(%rsi)
 	restore
@@ -288,12 +295,12 @@ function kerf_arch_exit
 end kerf_arch_exit
 
 /* A probe's stub has stepped over the red zone, and pushed its value, if any, and its tag. */
-.macro probe name, keeps_sp, value
+.macro probe name, value
 function \name
 	save
-	begin_record 1f, \keeps_sp, \value
+	begin_record 1f, \value
 	mov 8(%rsp), %eax
-	mov %eax, KERF_SLOT_TAG(%rsi)
+	commit_record
 	prefetchw PREFETCH_DISTANCE(%rsi)
 	restore
 	ret
@@ -303,9 +310,8 @@ function \name
 end \name
 .endm
 
-/* One store more costs a tenth of the whole. A scope needs the stack pointer, and takes a value. */
-probe kerf_arch_probe, 0
-probe kerf_arch_probe_value, 1, 16(%rsp)
+probe kerf_arch_probe
+probe kerf_arch_probe_value, 16(%rsp)
 
 /* Does what a probe's stub does. */
 function kerf_arch_try_probe

@@ -37,7 +37,7 @@ static uint32_t make_tag(const KerfHooks *hooks, uint32_t number)
 	uint32_t kind = hook->probe->kind;
 	uint32_t tag = number | (kerf_probe_is_scope(kind) ? KERF_TAG_SCOPE : KERF_TAG_PROBE);
 
-	if (kerf_probe_has_value(kind) || kerf_probe_is_scope(kind))
+	if (kerf_probe_has_value(kind))
 		tag |= KERF_TAG_ARGUMENT;
 	if (hook->marks || kerf_probe_is_for_transactions(kind))
 		tag |= hooks->bound_flag;
@@ -92,7 +92,6 @@ GArray *kerf_probes_plan(KerfModule *module, GArray *scores, KerfHooks *hooks, K
 	for (size_t i = 0; i < count; i++) {
 		const KerfProbe *probe = &probes[i];
 		KerfProbeStub stub = { .address = probe->address,
-				       .value.is_constant = true,
 				       .is_fenced = probe->kind == KERF_PROBE_RESUME };
 		const char *refusal = kerf_probe_check(module->binary, probe, &stub.value);
 		g_autoptr(GPtrArray) matching = match(scores, probe, refusal);
