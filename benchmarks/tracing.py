@@ -141,7 +141,7 @@ def start_up() -> Iterator[Figure]:
                  time_start_up("sqlite3_step", "sqlite3", ":memory:", "select 1"), "ms",
                  at_most=100)
     compiler = run("gcc", "-print-prog-name=cc1").strip()
-    for site, limit in ("gimple_*", None), ("*", 1000):
+    for site, limit in ("gimple_*", None), ("*_*_*_*", 1000), ("*", None):
         hooked = report_hookable(compiler, site)
         if limit and hooked < LARGE_BINARY_FUNCTIONS:
             raise SystemExit(f"{compiler} has too few functions to stand for a large binary")
