@@ -122,6 +122,9 @@ def test_no_clock_and_no_packet_context(kerf, workdir):
         assert "have no time" in kerf("report", path, "--since=1", status=2).stderr
     make_ticks(workdir / "timed")
     assert_refused(kerf, ["timed", "in"], "cannot merge in with timed")
+    make_ticks(workdir / "both/timed")
+    make_untimed(workdir / "both/untimed")
+    assert_refused(kerf, ["both"], "cannot merge the traces in both")
 
 
 def test_a_folder_of_traces_with_different_clocks(kerf, workdir):
