@@ -1,6 +1,6 @@
 # The folders of src/, lowest floor first, each with what it links.
 kerf_module(base PkgConfig::GLIB ${CSV_LIBRARY} m)
-kerf_module(stats m)
+kerf_module(stats PkgConfig::GSL m)
 kerf_module(ctf)
 kerf_module(arch kerf_base Zydis::Zydis)
 kerf_module(recording kerf_base kerf_ctf PkgConfig::JSONC PkgConfig::BABELTRACE)
