@@ -85,7 +85,9 @@ def check_file(root, path):
             yield f"may not include {name}"
     if folder in LIBC_ONLY:
         for name in foreign_headers(root, path, set()):
-            yield f"reaches {name}, which is not libc's"
+            # Statistics take their distributions from GSL, and run only in the kerf process.
+            if not (folder == "stats" and name.startswith("gsl/")):
+                yield f"reaches {name}, which is not libc's"
     # A public header has to stand alone, so it cannot leave its assembly to src/arch.
     if folder not in ("arch", "include"):
         code = COMMENT_OR_STRING.sub("", path.read_text())
