@@ -155,6 +155,20 @@ void kerf_table_sort(KerfTable *table, const char *column, KerfOrder order)
 	g_array_sort_with_data(table->rows, compare_rows, &key);
 }
 
+void kerf_table_filter(KerfTable *table, bool (*keeps)(const KerfTable *, size_t row, void *data),
+		       void *data)
+{
+	guint kept = 0;
+
+	g_assert(!kerf_table_is_streamed(table));
+	for (guint row = 0; row < table->rows->len; row++) {
+		if (keeps(table, row, data))
+			memmove(get_row(table, kept++), get_row(table, row),
+				table->schema.n_columns * sizeof(Cell));
+	}
+	g_array_set_size(table->rows, kept);
+}
+
 void kerf_table_set_on_request(KerfTable *table, bool on_request)
 {
 	table->schema.on_request = on_request;

@@ -44,6 +44,10 @@ typedef enum {
 /* Sorts by @column, which must exist, with nulls last. Stable: sort by the tie-breaker first. */
 void kerf_table_sort(KerfTable *table, const char *column, KerfOrder order);
 
+/* Removes the rows for which @keeps is false. It may read only the row that it is given. */
+void kerf_table_filter(KerfTable *table, bool (*keeps)(const KerfTable *, size_t row, void *data),
+		       void *data);
+
 /* Overrides the schema's hint, for a table whose interest depends on the run. */
 void kerf_table_set_on_request(KerfTable *table, bool on_request);
 

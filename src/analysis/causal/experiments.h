@@ -6,6 +6,10 @@
 
 #include "profile/profile.h"
 
+#define KERF_CAUSAL_KIND "causal"
+/* In the tables, this follows the name of a latency point that a throughput point has too. */
+#define KERF_LATENCY_MARK " (latency)"
+
 typedef struct {
 	char *name;
 	double cpu_pct; /* NaN if it is not known */

@@ -1,10 +1,13 @@
 /* The tables of a causal profile, and its headline. */
+#include "analysis/causal/cells.h"
 #include "analysis/causal/experiments.h"
 
 #define HEADLINE_SPEEDUP_PCT 50
 #define SHAPE_WIDTH 8
 /* A smaller loss is no sign of anything. */
 #define CONTENTION_PCT (-3)
+#define CONTENTION_ADVICE                                                                          \
+	"a sign of contention: look for a lock or a queue that it then reaches more often"
 
 #define KEY_COLUMNS                                                                                \
 	{ "name", .type = KERF_STRING, .key = true, .heading = "target" },                         \
@@ -174,13 +177,23 @@ static char *draw(const Curve *curve, double widest_pct)
 	return g_string_free(shape, FALSE);
 }
 
+/* Rows are known by their point's name alone. */
+static char *label_point(const KerfExperiments *experiments, uint32_t index)
+{
+	const KerfPoint *point = kerf_experiments_get_point(experiments, index);
+	bool is_shared = point->is_latency &&
+			 g_hash_table_contains(experiments->point_numbers[false], point->name);
+
+	return g_strconcat(point->name, is_shared ? KERF_LATENCY_MARK : "", NULL);
+}
+
 static void add_curve(const KerfExperiments *experiments, const Curve *curve, double widest_pct,
 		      KerfProfile *profile)
 {
 	const KerfTarget *target = kerf_experiments_get_target(experiments, curve->first->target);
 	KerfValue name = kerf_string(target->name);
-	KerfValue point =
-		kerf_string(kerf_experiments_get_point(experiments, curve->first->point)->name);
+	g_autofree char *label = label_point(experiments, curve->first->point);
+	KerfValue point = kerf_string(label);
 	g_autofree char *shape = draw(curve, widest_pct);
 
 	kerf_table_add(kerf_profile_get_table(profile, target_schema.name), name, point,
@@ -202,11 +215,12 @@ static void report_trials(const KerfExperiments *experiments, KerfProfile *profi
 	for (guint i = 0; i < experiments->trials->len; i++) {
 		const KerfTrial *trial = &g_array_index(experiments->trials, KerfTrial, i);
 		const KerfPoint *point = kerf_experiments_get_point(experiments, trial->point);
+		g_autofree char *label = label_point(experiments, trial->point);
 
 		kerf_table_add(
 			trials, kerf_uint(trial->number),
 			kerf_string(kerf_experiments_get_target(experiments, trial->target)->name),
-			kerf_string(point->name), kerf_real(trial->speedup_pct),
+			kerf_string(label), kerf_real(trial->speedup_pct),
 			kerf_uint(trial->duration_ns), kerf_uint(trial->visits),
 			kerf_if(point->is_latency, kerf_real(trial->in_flight)));
 		if (trial->speedup_pct != 0)
@@ -217,8 +231,9 @@ static void report_trials(const KerfExperiments *experiments, KerfProfile *profi
 	}
 	for (guint i = 0; i < experiments->points->len; i++) {
 		const KerfPoint *point = kerf_experiments_get_point(experiments, i);
+		g_autofree char *label = label_point(experiments, i);
 
-		kerf_table_add(points, kerf_string(point->name),
+		kerf_table_add(points, kerf_string(label),
 			       kerf_string(point->is_latency ? "latency" : "throughput"),
 			       kerf_real(ns[i] / visits[i]));
 	}
@@ -238,35 +253,23 @@ void kerf_experiments_report(KerfExperiments *experiments, KerfProfile *profile)
 	report_trials(experiments, profile);
 }
 
-/* A saved profile may lack any column. */
-static KerfValue get(const KerfTable *table, size_t row, const char *column)
-{
-	int index = kerf_table_find_column(table, column);
-
-	return index < 0 ? kerf_null() : kerf_table_get(table, row, index);
-}
-
-static double get_number(const KerfTable *table, size_t row, const char *column)
-{
-	return kerf_value_to_double(get(table, row, column));
-}
-
-static const char *get_text(const KerfTable *table, size_t row, const char *column)
-{
-	KerfValue value = get(table, row, column);
-
-	return value.kind == KERF_VALUE_STRING ? value.string : "";
-}
-
 static const char *describe_measure(const KerfProfile *profile, const char *point)
 {
 	const KerfTable *points = kerf_profile_get_table(profile, point_schema.name);
 
 	for (size_t row = 0; points && row < kerf_table_count_rows(points); row++)
-		if (g_str_equal(get_text(points, row, "name"), point) &&
-		    g_str_equal(get_text(points, row, "kind"), "latency"))
+		if (g_str_equal(kerf_cells_get_text(points, row, "name"), point) &&
+		    g_str_equal(kerf_cells_get_text(points, row, "kind"), "latency"))
 			return "the latency of";
 	return "the time per";
+}
+
+/* An earlier conclusion may have noted targets that are now gone. */
+static void forget_contention(KerfProfile *profile)
+{
+	for (guint i = profile->notes->len; i-- > 0;)
+		if (g_str_has_suffix(profile->notes->pdata[i], CONTENTION_ADVICE))
+			g_ptr_array_remove_index(profile->notes, i);
 }
 
 void kerf_experiments_conclude(KerfProfile *profile)
@@ -275,31 +278,34 @@ void kerf_experiments_conclude(KerfProfile *profile)
 	const char *name, *point, *measure;
 	double gain_pct;
 
-	if (!targets || !kerf_table_count_rows(targets)) {
+	forget_contention(profile);
+	if (!kerf_cells_count_rows(targets)) {
 		kerf_profile_set_headline(profile,
 					  "there are too few experiments to rank anything");
 		return;
 	}
-	name = get_text(targets, 0, "name");
-	point = get_text(targets, 0, "point");
+	name = kerf_cells_get_text(targets, 0, "name");
+	point = kerf_cells_get_text(targets, 0, "point");
 	measure = describe_measure(profile, point);
-	gain_pct = get_number(targets, 0, "gain_pct");
+	gain_pct = kerf_cells_get_number(targets, 0, "gain_pct");
 	if (isnan(gain_pct))
 		kerf_profile_set_headline(profile, "%s has the most impact on %s %s", name, measure,
 					  point);
-	else if (gain_pct <= 0 || get_number(targets, 0, "low_pct") <= 0)
+	else if (gain_pct <= 0 || kerf_cells_get_number(targets, 0, "low_pct") <= 0)
 		kerf_profile_set_headline(profile, "no target clearly cuts %s %s; %s leads",
 					  measure, point, name);
 	else
-		kerf_profile_set_headline(profile, "%s twice as fast would cut %s %s by %.0f%%",
-					  name, measure, point, gain_pct);
+		kerf_profile_set_headline(profile, "%s twice as fast would cut %s %s by %.0f%%%s",
+					  name, measure, point, gain_pct,
+					  isnan(kerf_cells_get_number(targets, 0, "low_pct"))
+						  ? ", on too few experiments to be sure"
+						  : "");
 	for (size_t row = 0; row < kerf_table_count_rows(targets); row++)
-		if (get_number(targets, row, "high_pct") < 0 &&
-		    get_number(targets, row, "impact_pct") < 0 &&
-		    get_number(targets, row, "gain_pct") < CONTENTION_PCT)
+		if (kerf_cells_get_number(targets, row, "high_pct") < 0 &&
+		    kerf_cells_get_number(targets, row, "impact_pct") < 0 &&
+		    kerf_cells_get_number(targets, row, "gain_pct") < CONTENTION_PCT)
 			kerf_profile_add_note(
-				profile,
-				"making %s faster would slow %s down, a sign of contention: look "
-				"for a lock or a queue that it then reaches more often",
-				get_text(targets, row, "name"), get_text(targets, row, "point"));
+				profile, "making %s faster would slow %s down, " CONTENTION_ADVICE,
+				kerf_cells_get_text(targets, row, "name"),
+				kerf_cells_get_text(targets, row, "point"));
 }
