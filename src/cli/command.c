@@ -32,5 +32,7 @@ const char *kerf_command_describe_statuses(const KerfCommand *command)
 	if (command->failure_status == KERF_EXIT_WRAPPER_ERROR)
 		return "The program's own status, or 128+N if signal N ended it; 127 if it was not "
 		       "found, 126 if it could not be run, and 125 if Kerf itself failed.";
+	if (command->has_check)
+		return "0 on success, 1 if the check failed, and 2 after an error.";
 	return "0 on success and 2 after an error.";
 }

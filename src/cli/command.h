@@ -54,6 +54,7 @@ typedef struct {
 	 * also turns the errors of a program that cannot start into 126 and 127.
 	 */
 	int failure_status;
+	bool has_check; /* it may exit with KERF_EXIT_CHECK_FAILED */
 	/* Returns the exit status, which is ignored if it sets @error. */
 	int (*run)(const KerfArguments *arguments, GError **error);
 } KerfCommand;

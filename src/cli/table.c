@@ -7,6 +7,7 @@ extern const KerfCommand kerf_command_record;
 extern const KerfCommand kerf_command_report;
 extern const KerfCommand kerf_command_diff;
 extern const KerfCommand kerf_command_import;
+extern const KerfCommand kerf_command_export;
 extern const KerfCommand kerf_command_list;
 extern const KerfCommand kerf_command_doctor;
 extern const KerfCommand kerf_command_completion;
@@ -19,6 +20,7 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_report,
 	&kerf_command_diff,
 	&kerf_command_import,
+	&kerf_command_export,
 	&kerf_command_list,
 	&kerf_command_doctor,
 	&kerf_command_completion,

@@ -2,6 +2,7 @@
 
 #include "analysis/events/listing.h"
 #include "base/error.h"
+#include "exchange/causal/files.h"
 #include "profile/file.h"
 
 static bool may_be_profile(const char *path, const KerfInputOptions *reading)
@@ -12,16 +13,25 @@ static bool may_be_profile(const char *path, const KerfInputOptions *reading)
 KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading,
 		       const KerfReportOptions *options, GError **error)
 {
-	bool needs_events = paths[1] || options->thread || options->function || options->since_ns ||
+	bool needs_events = options->thread || options->function || options->since_ns ||
 			    options->until_ns || options->lists_events || reading->unit_ns ||
 			    reading->offset_ns || options->latency.tail_pct ||
 			    kerf_latency_options_are_set(&options->latency);
 	g_autoptr(GPtrArray) inputs = NULL;
 
+	if (kerf_causal_files_are_among(paths, reading)) {
+		if (!needs_events)
+			return kerf_causal_files_load(paths, error);
+		(void)kerf_fail(error,
+				"cannot select events in a file of causal experiments" KERF_CAUSE
+				"it holds only each experiment's totals" KERF_FIX
+				"leave that option out; kerf report has --target and --point");
+		return NULL;
+	}
 	for (const char *const *path = paths; *path; path++) {
 		if (!may_be_profile(*path, reading))
 			continue;
-		if (!needs_events)
+		if (!needs_events && !paths[1])
 			return kerf_profile_load(*path, error);
 		(void)kerf_fail(error,
 				"cannot pool or filter %s" KERF_CAUSE

@@ -3,6 +3,9 @@
 
 #include "exchange/input.h"
 
-/* @paths, which ends with NULL, are recordings, traces and logs to pool, or one saved profile. */
+/*
+ * @paths, which ends with NULL, are recordings, traces and logs to pool, files of causal
+ * experiments to pool, or one saved profile.
+ */
 KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading,
 		       const KerfReportOptions *options, GError **error);

@@ -1,35 +1,68 @@
 #include "exchange/import.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
 #include "cli/groups/reading.h"
 #include "cli/groups/result.h"
+#include "exchange/causal/files.h"
+#include "exchange/destination.h"
+#include "exchange/load.h"
 
-static KerfImportOptions chosen = { .output = KERF_DEFAULT_RECORDING };
+#define DEFAULT_PROFILE "causal.json"
+
+static KerfImportOptions chosen;
 
 static const KerfOption options[] = {
-	{ "output", "DIR",
-	  "Write the recording to DIR (default: " KERF_DEFAULT_RECORDING
-	  "); one that is there becomes DIR.old",
+	{ "output", "OUT",
+	  "Write the recording to OUT (default: " KERF_DEFAULT_RECORDING
+	  "); one that is there becomes OUT.old. Causal experiments go to a file "
+	  "(default: " DEFAULT_PROFILE ")",
 	  KERF_PATH(&chosen.output), .letter = 'o' },
 	{ NULL },
 };
 static const KerfOptionGroup group = { "Output", options };
 
-static int run(const KerfArguments *arguments, GError **error)
+static bool import_experiments(const char *const *paths, GError **error)
+{
+	const char *output = chosen.output ?: DEFAULT_PROFILE;
+	FILE *stream = kerf_destination_get_report_stream(output);
+	g_autofree char *quoted = kerf_text_quote(output);
+	g_autoptr(KerfProfile) profile =
+		kerf_load(paths, &chosen.reading, &(KerfReportOptions){ 0 }, error);
+
+	if (!profile || !kerf_result_check_options(profile, error) ||
+	    !kerf_causal_files_save(profile, output, error))
+		return false;
+	if (stream == stdout)
+		kerf_profile_set_next(profile, "kerf report %s%s --table curves",
+				      *output == '-' ? "./" : "", quoted);
+	return kerf_result_show(profile, stream, error);
+}
+
+static bool import(const char *const *paths, GError **error)
 {
 	g_autoptr(KerfProfile) blank = kerf_profile_new("import");
 	g_autoptr(KerfProfile) profile = NULL;
 
+	if (!kerf_reading_get_options(&chosen.reading, error))
+		return false;
+	if (kerf_causal_files_are_among(paths, &chosen.reading))
+		return import_experiments(paths, error);
+	chosen.output = chosen.output ?: KERF_DEFAULT_RECORDING;
 	chosen.debug_dirs = kerf_debug_files_get_directories();
-	if (kerf_reading_get_options(&chosen.reading, error) &&
-	    kerf_result_check_options(blank, error))
-		profile = kerf_import(arguments->operands, &chosen, error);
-	return profile && kerf_result_show(profile, stdout, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;
+	if (kerf_result_check_options(blank, error))
+		profile = kerf_import(paths, &chosen, error);
+	return profile && kerf_result_show(profile, stdout, error);
+}
+
+static int run(const KerfArguments *arguments, GError **error)
+{
+	return import(arguments->operands, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;
 }
 
 const KerfCommand kerf_command_import = {
 	.name = "import",
-	.summary = "Make a recording of CTF traces and event logs",
+	.summary = "Take in CTF traces, event logs and causal profiles",
 	.usage = "[OPTION...] PATH...",
 	.description =
 		"Merges its inputs by time into one recording, whose ctf folder is one CTF trace. "
@@ -37,6 +70,9 @@ const KerfCommand kerf_command_import = {
 		"barectf's; an event log; or a recording.\n\n"
 		"An event log is CSV or JSON lines with the columns time, name and optionally "
 		"stream. Other columns become fields, and rows are sorted by time.\n\n"
+		"Causal profiles of Coz and Omnitrace, and those that Kerf saved, are pooled into "
+		"one "
+		"profile instead, which is written as JSON.\n\n"
 		"kerf report also reads all of these as they are.",
 	.groups = KERF_GROUPS(&kerf_reading_options, &group, &kerf_result_options,
 			      &kerf_debug_file_options),
@@ -45,7 +81,8 @@ const KerfCommand kerf_command_import = {
 		  "Keep an LTTng trace with its functions' names." },
 		{ "kerf import events.csv --time-unit us -o events.kerf", "Turn a log into CTF." },
 		{ "kerf import run.kerf requests.jsonl --clock-offset -1.5ms -o both.kerf",
-		  "Line a log up with a recording." }),
+		  "Line a log up with a recording." },
+		{ "kerf import monday.coz tuesday.coz -o both.json", "Pool two profiles of Coz." }),
 	.operands = { "PATH", 1, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
 	.run = run,
 };

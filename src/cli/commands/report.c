@@ -1,8 +1,10 @@
 #include <signal.h>
 
+#include "analysis/causal/narrow.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
+#include "cli/groups/expect.h"
 #include "cli/groups/latency.h"
 #include "cli/groups/reading.h"
 #include "cli/groups/result.h"
@@ -10,6 +12,7 @@
 #include "exchange/load.h"
 
 static KerfReportOptions chosen;
+static KerfNarrowing narrowing;
 
 static const KerfOption options[] = {
 	{ "events", NULL, "List every event in time order, instead of summing them",
@@ -22,9 +25,17 @@ static const KerfOption options[] = {
 };
 static const KerfOptionGroup group = { "Selection", options };
 
-static bool report(const char *const *paths, GError **error)
+static const KerfOption causal_options[] = {
+	{ "target", "SITE", "Only the curves of these targets", KERF_STRINGS(&narrowing.targets) },
+	{ "point", "NAME", "Only those at this progress point", KERF_STRING(&narrowing.point) },
+	{ "min-points", "N", "Only those with N or more speed-ups, counting 0",
+	  KERF_INTEGER(&narrowing.min_points, 1, G_MAXINT32) },
+	{ NULL },
+};
+static const KerfOptionGroup causal_group = { "Causal profiles", causal_options };
+
+static bool load(const char *const *paths, KerfProfile **profile, GError **error)
 {
-	g_autoptr(KerfProfile) profile = NULL;
 	g_autofree char *repeated = kerf_selection_repeat_options();
 	KerfInputOptions reading;
 
@@ -34,7 +45,7 @@ static bool report(const char *const *paths, GError **error)
 	if (chosen.function && chosen.lists_events)
 		return kerf_fail(error, "--function selects rows of a summary, not events" KERF_FIX
 					"use --name");
-	if (!kerf_result_check_options(NULL, error) ||
+	if (!kerf_result_check_options(NULL, error) || !kerf_expect_check_options(error) ||
 	    !kerf_selection_get_options(&chosen, &reading, error))
 		return false;
 	if ((chosen.function || chosen.lists_events) &&
@@ -48,16 +59,17 @@ static bool report(const char *const *paths, GError **error)
 		signal(SIGPIPE, SIG_DFL);
 	chosen.repeated = repeated;
 	chosen.skips_stacks = !kerf_result_may_show("stacks");
-	profile = kerf_load(paths, &reading, &chosen, error);
-	return profile && kerf_result_show(profile, stdout, error);
+	*profile = kerf_load(paths, &reading, &chosen, error);
+	return *profile && kerf_curves_narrow(*profile, &narrowing, error);
 }
 
 static int run(const KerfArguments *arguments, GError **error)
 {
 	static const char *const default_paths[] = { KERF_DEFAULT_RECORDING, NULL };
+	g_autoptr(KerfProfile) profile = NULL;
 
-	return report(arguments->operand_count ? arguments->operands : default_paths, error)
-		       ? KERF_EXIT_OK
+	return load(arguments->operand_count ? arguments->operands : default_paths, &profile, error)
+		       ? kerf_expect_show(profile, stdout, error)
 		       : KERF_EXIT_ERROR;
 }
 
@@ -68,15 +80,18 @@ const KerfCommand kerf_command_report = {
 	.description =
 		"Reads the recording PATH (default: " KERF_DEFAULT_RECORDING "), pools several, or "
 		"shows a profile that was saved as JSON. PATH may also be a CTF trace or an event "
-		"log, as for kerf import; those give the table events.\n\n"
+		"log, as for kerf import; those give the table events. Causal profiles, "
+		"such as those of Coz and Omnitrace, give targets, curves, points and "
+		"experiments.\n\n"
 		"Samples give the tables functions, lines and stacks. Traced calls give calls and "
 		"sizes. Both give threads, callers and callees. Probes give probes, and "
 		"transactions "
 		"give transactions, tail, latency, routes, segments, slowest and timelines. Text "
 		"shows the main tables, --table picks others, and JSON holds them all.",
-	.groups = KERF_GROUPS(&group, &kerf_selection_options, &kerf_latency_options,
-			      &kerf_reading_options, &kerf_result_file_options,
-			      &kerf_result_options, &kerf_debug_file_options),
+	.groups =
+		KERF_GROUPS(&group, &kerf_selection_options, &kerf_latency_options, &causal_group,
+			    &kerf_expect_options, &kerf_reading_options, &kerf_result_file_options,
+			    &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf report --table lines", "See the hottest source lines." },
 		{ "kerf report --function parse", "See who calls parse, and what it calls." },
@@ -85,7 +100,11 @@ const KerfCommand kerf_command_report = {
 		{ "kerf report --events --name 'parse*' --until 10ms", "See what happened first." },
 		{ "kerf report --tail 99.9 --slowest 3",
 		  "See why the slowest transactions were slow." },
+		{ "kerf report profile.coz --min-points 5 --expect "
+		  "'target=parse.c:120;gain=35..45'",
+		  "Check a causal prediction." },
 		{ "kerf report run.kerf -o run.json", "Save every table for a script." }),
 	.operands = { "PATH", 0, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
+	.has_check = true,
 	.run = run,
 };
