@@ -1,7 +1,8 @@
 # The runtime runs between any two instructions of the program: no vector registers, no calls that
 # the compiler invents, and every symbol bound before it starts.
-file(GLOB runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
-add_library(kerf-rt MODULE ${runtime_sources} src/arch/x86_64/walk.c src/arch/x86_64/hooks.S)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
+add_library(kerf-rt MODULE ${runtime_sources} src/arch/x86_64/walk.c src/arch/x86_64/hooks.S
+	src/arch/x86_64/system_call.S)
 target_link_libraries(kerf-rt PRIVATE kerf_common_settings)
 target_compile_options(kerf-rt PRIVATE
 	$<$<COMPILE_LANGUAGE:C>:-O2 -ffreestanding -mgeneral-regs-only -fno-stack-protector

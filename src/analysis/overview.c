@@ -116,10 +116,16 @@ static void set_summary(const KerfOverview *overview, KerfProfile *profile, bool
 		kerf_if(overview->is_sampled, kerf_uint(overview->sample_period_ns)));
 }
 
-static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
+char *kerf_overview_format_command(const KerfOverview *overview)
 {
 	g_autofree char *command = kerf_text_sanitize(overview->command);
-	g_autofree char *shown = kerf_text_shorten(command, SHOWN_COMMAND_WIDTH);
+
+	return kerf_text_shorten(command, SHOWN_COMMAND_WIDTH);
+}
+
+static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
+{
+	g_autofree char *shown = kerf_overview_format_command(overview);
 	g_autoptr(GString) line = g_string_new(shown);
 	uint64_t lost = overview->lost_events + overview->lost_samples;
 	uint64_t transactions = kerf_profile_get_summary(profile, "transactions").uint;

@@ -23,6 +23,9 @@ typedef struct {
 void kerf_overview_add(KerfOverview *overview, const KerfManifest *manifest, const char *dir,
 		       KerfProfile *profile);
 
+/* The first recording's command, short enough for a subtitle. */
+char *kerf_overview_format_command(const KerfOverview *overview);
+
 /* Call it once @profile has its tables. */
 void kerf_overview_report(const KerfOverview *overview, const char *const *dirs,
 			  const KerfReportOptions *options, KerfProfile *profile);

@@ -1,5 +1,6 @@
 #include "analysis/report.h"
 
+#include "analysis/causal/recorded.h"
 #include "analysis/edges.h"
 #include "analysis/events/select.h"
 #include "analysis/events/tally.h"
@@ -20,6 +21,7 @@ typedef struct {
 	KerfTally *tally;
 	GPtrArray *threads;      /* of Thread */
 	GPtrArray *with_latency; /* of KerfRecording: those that have probes or transactions */
+	KerfRecorded causal;
 	KerfOverview overview;
 } Report;
 
@@ -177,6 +179,8 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	if (imported &&
 	    !kerf_tally_add_source(report->tally, imported, recording->symbols, manifest, error))
 		return false;
+	if (!kerf_recorded_add(&report->causal, recording, report->options->salvages, error))
+		return false;
 	kerf_overview_add(&report->overview, manifest, dir, report->profile);
 	if (kerf_latency_is_in(recording) && !report->options->function)
 		g_ptr_array_add(report->with_latency, g_steal_pointer(&recording));
@@ -237,11 +241,32 @@ static void report_sources(Report *report)
 	overview->sampled_ns = report->sampled->all.ns;
 }
 
+/* Slices belong to no thread or function, so with a filter the report is on the samples alone. */
+static bool ranks_targets(const Report *report)
+{
+	const KerfReportOptions *options = report->options;
+
+	return report->causal.slices && !options->function && !options->thread &&
+	       !options->since_ns && !options->until_ns;
+}
+
+static void conclude(Report *report, const char *const *dirs)
+{
+	g_autofree char *command = kerf_overview_format_command(&report->overview);
+	g_autofree char *again = kerf_report_format_command(dirs, report->options);
+
+	kerf_overview_report(&report->overview, dirs, report->options, report->profile);
+	if (ranks_targets(report))
+		kerf_recorded_conclude(&report->causal, command, again, report->profile);
+}
+
 static bool report_tables(Report *report, GError **error)
 {
 	const GPtrArray *latency = report->with_latency;
 	bool leads = kerf_latency_leads(latency);
 
+	if (ranks_targets(report))
+		kerf_recorded_report(&report->causal, report->profile);
 	if (leads && !kerf_latency_report(latency, report->options, report->profile, error))
 		return false;
 	report_sources(report);
@@ -287,7 +312,7 @@ static bool fill(Report *report, const GPtrArray *inputs, GError **error)
 				 "list them with --all",
 				 options->function);
 	if (*dirs)
-		kerf_overview_report(&report->overview, dirs, options, report->profile);
+		conclude(report, dirs);
 	return true;
 }
 
@@ -312,6 +337,7 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 	report.tally = kerf_tally_new(options, catalog, report.traced);
 	is_filled = (focus || !options->function) && fill(&report, inputs, error);
 	kerf_tally_free(report.tally);
+	kerf_slices_free(report.causal.slices);
 	g_free(report.overview.command);
 	g_ptr_array_unref(report.threads);
 	g_ptr_array_unref(report.with_latency);
@@ -330,6 +356,16 @@ KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *
 		g_ptr_array_add(inputs,
 				g_memdup2(&(KerfInput){ .path = *dirs }, sizeof(KerfInput)));
 	return kerf_report_make_from(inputs, options, error);
+}
+
+KerfProfile *kerf_report_make_blank_causal(void)
+{
+	KerfProfile *profile =
+		kerf_report_make((const char *[]){ NULL }, &(KerfReportOptions){ 0 }, NULL);
+	g_autoptr(KerfExperiments) none = kerf_experiments_new();
+
+	kerf_experiments_report(none, profile);
+	return profile;
 }
 
 KerfProfile *kerf_report_make_brief(const char *dir, GError **error)

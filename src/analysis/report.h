@@ -31,6 +31,9 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 KerfProfile *kerf_report_make(const char *const *dirs, const KerfReportOptions *options,
 			      GError **error);
 
+/* The tables that a causal recording gives, with no rows. */
+KerfProfile *kerf_report_make_blank_causal(void);
+
 /* Says what was recorded without reading the events, so it has no tables. */
 KerfProfile *kerf_report_make_brief(const char *dir, GError **error);
 

@@ -1,6 +1,7 @@
 /* Reading machine code, to learn whether and how a function's start can be replaced by a jump. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -65,6 +66,19 @@ typedef struct {
 
 /* Chooses what to move out of the @whole. Returns NULL, or why nothing can be moved safely. */
 const char *kerf_arch_displace(const KerfFunctionCode *whole, KerfDisplacement *displacement);
+
+/* A quick look, which errs towards yes. */
+bool kerf_arch_may_make_system_call(KerfCode code);
+
+/* @window can make way for a jump, and holds a system call. It is empty at a call that has none. */
+typedef void (*KerfWindowVisitor)(KerfCode window, void *data);
+
+/* Visits each system call of @function from the address @from on. Windows do not overlap. */
+void kerf_arch_visit_system_calls(KerfCode function, uint64_t from, KerfWindowVisitor visit,
+				  void *data);
+
+/* Appends to @starts, of uint64_t, the address of each instruction. */
+void kerf_arch_list_instructions(KerfCode code, GArray *starts);
 
 /* Where a probe keeps its value. */
 typedef struct {

@@ -5,6 +5,7 @@
  *   cpu.h          the constants and inline functions of x86_64/cpu.h
  *   walk.c         the stack walker declared in walk.h
  *   hooks.S        the routines and the pool of thunks declared in hooks.h
+ *   system_call.S  the routines there for system calls
  *   the functions of code.h and stubs.h, which decode and relocate instructions
  *   the functions of thread.h, which work on a thread that ptrace has stopped
  */

@@ -10,11 +10,22 @@ void kerf_arch_enter_general(void);
 void kerf_arch_notify(void);
 void kerf_arch_probe(void);
 void kerf_arch_probe_value(void);
+void kerf_arch_system_call(void);
 
 /* Writes a probe's record, so that this can be timed. */
 void kerf_arch_try_probe(void);
 
 void kerf_arch_sigreturn(void);
+
+/* Returns a negated errno on failure. */
+long kerf_arch_make_call(const struct kerf_arch_system_call *call);
+extern const char kerf_arch_call_made[];
+
+/* Whether a signal at @pc came in that function's call, which may be about to restart. */
+static inline bool kerf_arch_is_making_call(uint64_t pc)
+{
+	return (uintptr_t)kerf_arch_call_made - pc <= KERF_ARCH_SYSCALL_SIZE;
+}
 
 extern const char kerf_arch_thunks[KERF_THUNK_COUNT][KERF_THUNK_SIZE];
 extern _Atomic uint64_t kerf_rt_thunk_returns[KERF_THUNK_COUNT];
@@ -29,6 +40,8 @@ void kerf_rt_on_exit(const void *unused, struct kerf_arch_entry *entry, const ui
 void kerf_rt_on_probe(const void *unused, struct kerf_arch_entry *entry, const uint64_t *sp);
 void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry *entry,
 		       uint64_t *sp);
+/* Returns whether it has made the call. */
+bool kerf_rt_on_system_call(struct kerf_arch_system_call *made);
 
 /* The thunks' unwind table reads these two. */
 extern void *volatile kerf_rt_thunk_personality;

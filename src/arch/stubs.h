@@ -17,9 +17,10 @@ typedef struct {
 
 /*
  * @probes are KerfProbeStub by address, and must outlive the result. Each gets a stub of its own,
- * or a place in that of a function whose patch displaces it.
+ * or a place in that of a function whose patch displaces it. If it @wraps_system_calls, each one
+ * in displaced code goes through the runtime.
  */
-KerfStubs *kerf_stubs_new(const GArray *probes);
+KerfStubs *kerf_stubs_new(const GArray *probes, bool wraps_system_calls);
 void kerf_stubs_free(KerfStubs *stubs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfStubs, kerf_stubs_free)
 

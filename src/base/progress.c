@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #define FIRST_DRAW_US (300 * G_TIME_SPAN_MILLISECOND)
 #define REDRAW_US (100 * G_TIME_SPAN_MILLISECOND)
 #define ERASE_TO_LINE_END "\033[K"
@@ -66,23 +68,43 @@ static char *format_line(const KerfProgress *progress, uint64_t done)
 	return g_strdup_printf("kerf: %s: %d%%", progress->activity, (int)(100 * share));
 }
 
-void kerf_progress_update(KerfProgress *progress, uint64_t done)
+static bool is_due(KerfProgress *progress)
 {
 	if (!progress || !progress->on_terminal)
-		return;
+		return false;
 
 	int64_t now_us = g_get_monotonic_time();
 
 	if (now_us < progress->next_draw_us)
-		return;
+		return false;
 	progress->next_draw_us = now_us + REDRAW_US;
-	if (is_background_job())
-		return;
+	return !is_background_job();
+}
 
-	g_autofree char *line = format_line(progress, done);
+static void draw(char *line)
+{
+	size_t width = find_usable_width();
 
-	fprintf(stderr, "\r%.*s" ERASE_TO_LINE_END, find_usable_width(), line);
+	while (kerf_text_width(line) > width)
+		*g_utf8_prev_char(line + strlen(line)) = '\0';
+	fprintf(stderr, "\r%s" ERASE_TO_LINE_END, line);
 	line_is_drawn = true;
+}
+
+void kerf_progress_update(KerfProgress *progress, uint64_t done)
+{
+	g_autofree char *line = is_due(progress) ? format_line(progress, done) : NULL;
+
+	if (line)
+		draw(line);
+}
+
+void kerf_progress_show(KerfProgress *progress, const char *text)
+{
+	g_autofree char *line = is_due(progress) ? g_strconcat("kerf: ", text, NULL) : NULL;
+
+	if (line)
+		draw(line);
 }
 
 void kerf_progress_clear(void)

@@ -21,5 +21,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfProgress, kerf_progress_free)
  */
 void kerf_progress_update(KerfProgress *progress, uint64_t done);
 
+/* The same with sanitized @text in place of the activity and the count. */
+void kerf_progress_show(KerfProgress *progress, const char *text);
+
 /* Clears any progress line, to make way for a message. The next update brings it back. */
 void kerf_progress_clear(void);

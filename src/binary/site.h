@@ -12,6 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfSite, kerf_site_free)
 
 const char *kerf_site_get_text(const KerfSite *site);
 bool kerf_site_names_module(const KerfSite *site);
+bool kerf_site_names_line(const KerfSite *site);
 bool kerf_site_names_probe(const KerfSite *site);
 /* "probe" or "function". */
 const char *kerf_site_describe_kind(const KerfSite *site);

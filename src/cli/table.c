@@ -5,6 +5,7 @@
 
 extern const KerfCommand kerf_command_record;
 extern const KerfCommand kerf_command_report;
+extern const KerfCommand kerf_command_causal;
 extern const KerfCommand kerf_command_diff;
 extern const KerfCommand kerf_command_import;
 extern const KerfCommand kerf_command_export;
@@ -18,6 +19,7 @@ extern const KerfCommand kerf_command_manual;
 const KerfCommand *const kerf_commands[] = {
 	&kerf_command_record,
 	&kerf_command_report,
+	&kerf_command_causal,
 	&kerf_command_diff,
 	&kerf_command_import,
 	&kerf_command_export,

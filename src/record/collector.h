@@ -16,6 +16,7 @@ typedef struct {
 	const KerfHooks *hooks; /* the planner's */
 	KerfLink *link;         /* NULL if the program runs without the runtime */
 	KerfNamer *namer;
+	struct KerfConductor *conductor; /* or NULL */
 	KerfThreads *threads;
 	bool perf_times_threads; /* its records give their names and CPU times */
 

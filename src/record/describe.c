@@ -14,7 +14,7 @@ static void describe_sampling(KerfRun *run, const KerfPreflight *preflight)
 	manifest->sampler =
 		g_strdup(preflight->perf_refusal ? KERF_SAMPLER_TIMERS : KERF_SAMPLER_PERF);
 	manifest->sample_period_ns = KERF_NS_PER_SECOND / run->options->sample_hz;
-	if (!preflight->perf_refusal)
+	if (!preflight->perf_refusal || run->options->conductor)
 		return;
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	manifest->sample_period_ns = MAX(manifest->sample_period_ns, kerf_timespec_to_ns(tick));
@@ -41,6 +41,7 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 	for (const char *const *name = options->counters; name && *name; name++)
 		g_ptr_array_add(manifest->counters, g_strdup(*name));
 	manifest->attached_pid = options->pid;
+	manifest->is_causal = options->conductor;
 	manifest->machine = kerf_machine_describe();
 	manifest->clock = g_strdup(collector->clock.is_tsc ? "tsc" : "monotonic");
 	manifest->start_time = kerf_clock_now(&collector->clock);

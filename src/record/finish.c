@@ -78,11 +78,28 @@ static uint64_t to_ns(struct timeval time)
 	return time.tv_sec * KERF_NS_PER_SECOND + time.tv_usec * UINT64_C(1000);
 }
 
+void kerf_run_add_usage(KerfRun *run, const KerfProcess *process)
+{
+	KerfManifest *manifest = run->collector.writer->manifest;
+
+	manifest->user_ns += to_ns(process->usage.ru_utime);
+	manifest->system_ns += to_ns(process->usage.ru_stime);
+}
+
+static bool check_reruns(KerfRun *run, GError **error)
+{
+	if (!run->failure)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&run->failure));
+	return false;
+}
+
 bool kerf_run_finish(KerfRun *run, GError **error)
 {
 	KerfCollector *collector = &run->collector;
 	KerfManifest *manifest = collector->writer->manifest;
-	bool is_fine = kerf_driver_finish(run->driver, error) && check_runtime_ran(run, error);
+	bool is_fine = kerf_driver_finish(run->driver, error) && check_reruns(run, error) &&
+		       check_runtime_ran(run, error);
 	unsigned interruptions = kerf_process_count_interruptions();
 
 	note_shortfalls(run);
@@ -92,14 +109,16 @@ bool kerf_run_finish(KerfRun *run, GError **error)
 			&collector->notes,
 			"reading debug information was interrupted, so some lines are missing");
 	is_fine = is_fine && kerf_verdict_give(collector, error);
+	if (collector->conductor)
+		is_fine &= collector->conductor->finish(collector->conductor, collector,
+							is_fine ? error : NULL);
 	if (!run->process->has_ended && !run->process->is_adopted) {
 		/* The recording can be read while the program runs on. */
 		kerf_run_checkpoint(run, true);
 		kerf_process_reap(run->process, true);
 	}
 	manifest->exit_status = run->process->status;
-	manifest->user_ns = to_ns(run->process->usage.ru_utime);
-	manifest->system_ns = to_ns(run->process->usage.ru_stime);
+	kerf_run_add_usage(run, run->process);
 	kerf_run_checkpoint(run, true);
 	if (!run->write_error)
 		return is_fine;

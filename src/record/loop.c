@@ -15,6 +15,8 @@
 #define SAMPLING_SLEEP_NS (20 * KERF_NS_PER_MS)
 /* How long processes may outlive the program before the user is told what Kerf waits for. */
 #define QUIET_WAIT_NS KERF_NS_PER_SECOND
+/* Of a budget, for ending the program and for the report. */
+#define WIND_UP_NS (200 * KERF_NS_PER_MS)
 
 /* Times on the monotonic clock. */
 typedef struct {
@@ -22,6 +24,8 @@ typedef struct {
 	uint64_t opens, closes; /* UINT64_MAX until they are known */
 	uint64_t next_flush, next_checkpoint;
 	uint64_t program_ended;
+	uint64_t deadline; /* of the budget */
+	bool is_measuring; /* in this run of the program */
 	KerfServerPhase server;
 	bool has_warned_of_sites, has_warned_of_waiting;
 } Schedule;
@@ -70,10 +74,15 @@ void kerf_run_checkpoint(KerfRun *run, bool is_last)
 		kerf_writer_checkpoint(writer, error);
 }
 
-static void open_window(KerfRun *run, const Schedule *schedule)
+static void open_window(KerfRun *run, Schedule *schedule)
 {
 	KerfCollector *collector = &run->collector;
 
+	schedule->is_measuring = true;
+	if (collector->conductor)
+		collector->conductor->begin_run(collector->conductor, collector);
+	if (collector->clock.opens != UINT64_MAX)
+		return;
 	collector->clock.opens = kerf_clock_now(&collector->clock);
 	if (run->options->duration_ns)
 		collector->clock.closes =
@@ -95,8 +104,10 @@ static void follow_server(KerfRun *run, Schedule *schedule, uint64_t now)
 	schedule->server = kerf_driver_step(run->driver);
 	if (schedule->server != KERF_SERVER_READY)
 		return;
-	run->was_ready = true;
 	schedule->opens = now + options->delay_ns;
+	if (run->was_ready)
+		return;
+	run->was_ready = true;
 	if (options->duration_ns)
 		schedule->closes = schedule->opens + options->duration_ns;
 	run->collector.writer->manifest->delay_ns = schedule->opens - schedule->started;
@@ -107,7 +118,7 @@ static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
 	KerfCollector *collector = &run->collector;
 
 	follow_server(run, schedule, now);
-	if (now >= schedule->opens && collector->clock.opens == UINT64_MAX)
+	if (now >= schedule->opens && !schedule->is_measuring)
 		open_window(run, schedule);
 	if (collector->link && collector->link->ready_count && !schedule->has_warned_of_sites) {
 		schedule->has_warned_of_sites = true;
@@ -188,7 +199,8 @@ static uint64_t collect(KerfRun *run)
 
 	if (run->rings) {
 		kerf_link_serve(run->collector.link);
-		if (!kerf_rings_learn_hooks(run->rings, &run->write_error))
+		if (!run->collector.conductor &&
+		    !kerf_rings_learn_hooks(run->rings, &run->write_error))
 			return 0;
 		if (run->attachment)
 			kerf_session_find_ended_threads(run->collector.link->session);
@@ -196,27 +208,69 @@ static uint64_t collect(KerfRun *run)
 	}
 	if (collect_rest(run) || load == KERF_RINGS_BEHIND)
 		return 0;
+	if (run->collector.conductor)
+		return SAMPLING_SLEEP_NS;
 	if (load == KERF_RINGS_ROOMY)
 		return ROOMY_SLEEP_NS;
 	return load == KERF_RINGS_ACTIVE && kerf_record_has_hooks(run->options) ? ACTIVE_SLEEP_NS
 										: sleep_ns;
 }
 
+static void begin_run(KerfRun *run, Schedule *schedule, uint64_t now)
+{
+	schedule->opens = UINT64_MAX;
+	schedule->program_ended = 0;
+	schedule->is_measuring = false;
+	schedule->server = KERF_SERVER_STARTING;
+	kerf_affinity_look(&run->affinity, run->process->pid);
+	kerf_driver_take(run->driver, run->process);
+	if (!run->options->server->ready)
+		keep_schedule(run, schedule, now);
+}
+
 static Schedule start(KerfRun *run)
 {
 	KerfManifest *manifest = run->collector.writer->manifest;
-	Schedule schedule = { .started = kerf_monotonic_ns(),
-			      .opens = UINT64_MAX,
-			      .closes = UINT64_MAX };
+	uint64_t budget_ns = run->options->budget_ns;
+	Schedule schedule = { .started = kerf_monotonic_ns(), .closes = UINT64_MAX };
 
 	manifest->start_time = kerf_clock_now(&run->collector.clock);
 	manifest->start_unix_ns = kerf_clock_ns(CLOCK_REALTIME);
-	kerf_affinity_look(&run->affinity, run->process->pid);
-	kerf_driver_take(run->driver, run->process);
 	schedule.next_flush = schedule.started + FLUSH_INTERVAL_NS / 4;
-	if (!run->options->server->ready)
-		keep_schedule(run, &schedule, schedule.started);
+	schedule.deadline = budget_ns
+				    ? schedule.started + budget_ns - MIN(budget_ns / 20, WIND_UP_NS)
+				    : UINT64_MAX;
+	/* A request that began before measuring did must be counted, or its end would not add up.
+	 */
+	if (run->collector.conductor)
+		kerf_session_set_state(run->collector.link->session, KERF_SESSION_RECORDING);
+	begin_run(run, &schedule, schedule.started);
 	return schedule;
+}
+
+static bool is_budget_over(const KerfRun *run, const Schedule *schedule)
+{
+	return run->options->budget_ns &&
+	       (kerf_monotonic_ns() >= schedule->deadline || run->collector.conductor->has_enough);
+}
+
+/* Ends this run of the program for the conductor. Returns whether another has begun. */
+static bool go_on(KerfRun *run, Schedule *schedule, bool is_cut)
+{
+	KerfConductor *conductor = run->collector.conductor;
+	bool is_whole = !is_cut && !run->write_error && !kerf_process_count_interruptions() &&
+			kerf_monotonic_ns() < schedule->closes;
+
+	if (schedule->is_measuring)
+		conductor->end_run(conductor, is_whole && run->process->status == 0);
+	if (is_whole && run->options->budget_ns && kerf_run_end_one(run) &&
+	    !is_budget_over(run, schedule) && kerf_run_again(run)) {
+		begin_run(run, schedule, kerf_monotonic_ns());
+		return kerf_process_release(run->process, &run->failure);
+	}
+	if (!is_whole && run->options->budget_ns)
+		kerf_driver_cut_short(run->driver);
+	return false;
 }
 
 static void stop(KerfRun *run, const Schedule *schedule)
@@ -246,6 +300,7 @@ static void stop(KerfRun *run, const Schedule *schedule)
 
 bool kerf_run_measure(KerfRun *run, GError **error)
 {
+	KerfConductor *conductor = run->collector.conductor;
 	Schedule schedule = start(run);
 
 	if (!kerf_process_release(run->process, error))
@@ -253,10 +308,20 @@ bool kerf_run_measure(KerfRun *run, GError **error)
 	for (;;) {
 		uint32_t rung = *run->doorbell;
 		uint64_t sleep_ns = collect(run), now = kerf_monotonic_ns();
+		bool has_ended;
 
 		keep_schedule(run, &schedule, now);
-		if (is_over(run, &schedule, now))
+		has_ended = is_over(run, &schedule, now);
+		if (has_ended || is_budget_over(run, &schedule)) {
+			if (conductor && go_on(run, &schedule, !has_ended))
+				continue;
 			break;
+		}
+		if (conductor && schedule.is_measuring) {
+			uint64_t idle_ns = conductor->step(conductor);
+
+			sleep_ns = MIN(sleep_ns, idle_ns);
+		}
 		sleep_ns = MIN(sleep_ns,
 			       (now < schedule.opens ? schedule.opens : schedule.closes) - now);
 		if (sleep_ns && schedule.server != KERF_SERVER_READY)

@@ -18,6 +18,7 @@ struct KerfNamer {
 	KerfSymbolLog *log;
 	GHashTable *modules;  /* Names, by KerfModule */
 	GHashTable *specials; /* location ids, by name */
+	GArray *code;         /* KerfLocatedCode, by location */
 	uint32_t hook_count, probe_count;
 };
 
@@ -39,6 +40,7 @@ KerfNamer *kerf_namer_new(KerfSymbolLog *log)
 	namer->log = log;
 	namer->modules = g_hash_table_new_full(NULL, NULL, NULL, names_free);
 	namer->specials = g_hash_table_new(g_str_hash, g_str_equal);
+	namer->code = g_array_new(FALSE, TRUE, sizeof(KerfLocatedCode));
 	return namer;
 }
 
@@ -48,6 +50,7 @@ void kerf_namer_free(KerfNamer *namer)
 		return;
 	g_hash_table_unref(namer->modules);
 	g_hash_table_unref(namer->specials);
+	g_array_unref(namer->code);
 	g_free(namer);
 }
 
@@ -118,7 +121,16 @@ uint32_t kerf_namer_locate(KerfNamer *namer, KerfModule *module, uint64_t addres
 	else
 		id = add_location(names, KERF_FRAME_UNKNOWN, address);
 	g_hash_table_insert(names->locations, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(id));
+	g_array_set_size(namer->code, id + 1);
+	g_array_index(namer->code, KerfLocatedCode, id) =
+		(KerfLocatedCode){ module, function, address };
 	return id;
+}
+
+KerfLocatedCode kerf_namer_get_code(const KerfNamer *namer, uint32_t location)
+{
+	return location < namer->code->len ? g_array_index(namer->code, KerfLocatedCode, location)
+					   : (KerfLocatedCode){ 0 };
 }
 
 bool kerf_namer_has_room_for(KerfNamer *namer, KerfModule *module, uint64_t address)

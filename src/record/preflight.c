@@ -26,6 +26,11 @@ static bool check_program(const KerfRecordOptions *options, const KerfPreflight 
 				 "cannot record %s" KERF_CAUSE "it is %s" KERF_FIX
 				 "record a plain copy of it, or run Kerf as its owner",
 				 name, what);
+	if (kind != KERF_PROGRAM_ORDINARY && options->conductor)
+		return kerf_fail(error,
+				 "cannot experiment on %s" KERF_CAUSE "it is %s" KERF_FIX
+				 "link it dynamically against glibc",
+				 name, what);
 	if (kind != KERF_PROGRAM_ORDINARY && kerf_record_has_hooks(options))
 		return kerf_fail(error,
 				 "cannot trace %s" KERF_CAUSE "it is %s" KERF_FIX
@@ -50,8 +55,9 @@ bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflig
 		return false;
 	if (options->sample_hz || (kerf_record_is_for_latency(options) && !options->reads_usage)) {
 		preflight->perf_refusal = kerf_perf_probe();
-		preflight->uses_perf = !preflight->perf_refusal;
-		preflight->uses_timers = preflight->perf_refusal && options->sample_hz;
+		/* For causal experiments each thread samples itself, even with perf_event. */
+		preflight->uses_perf = !preflight->perf_refusal && !options->conductor;
+		preflight->uses_timers = !preflight->uses_perf && options->sample_hz;
 	}
 	if (!options->pid && !check_program(options, preflight, error))
 		return false;

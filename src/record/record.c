@@ -1,9 +1,13 @@
 #include "record/record.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/time.h"
 #include "record/limits.h"
 #include "record/run.h"
+#include "target/perf/events.h"
 
 /* A thread that waits needs little room. One that drops must ride out stalls of the disk. */
 #define WAITING_RING_BYTES (UINT64_C(4) << 20)
@@ -12,6 +16,8 @@
 
 bool kerf_record_is_for_latency(const KerfRecordOptions *options)
 {
+	if (options->conductor)
+		return false;
 	for (const char *const *text = options->sites; text && *text; text++) {
 		g_autoptr(KerfSite) site = kerf_site_parse(*text, NULL);
 
@@ -40,7 +46,7 @@ static uint64_t choose_ring_bytes(const KerfRecordOptions *options)
 {
 	if (options->buffer_bytes)
 		return options->buffer_bytes;
-	if (!kerf_record_has_hooks(options))
+	if (!kerf_record_has_hooks(options) || options->conductor)
 		return SAMPLING_RING_BYTES;
 	return options->drop_when_full ? DROPPING_RING_BYTES : WAITING_RING_BYTES;
 }
@@ -56,12 +62,18 @@ static bool link_runtime(KerfRun *run, const KerfPreflight *preflight, GError **
 	settings.announce_thunks = preflight->uses_perf && options->sample_hz;
 	if (preflight->uses_timers)
 		settings.sample_period_ns = collector->writer->manifest->sample_period_ns;
+	settings.is_causal = options->conductor != NULL;
+	if (settings.is_causal && !preflight->perf_refusal)
+		settings.sampling = kerf_perf_describe_own_ticks(settings.sample_period_ns);
 	if (!collector->clock.is_tsc && !find_vdso_clock(collector, &settings.vdso_clock, error))
 		return false;
 	collector->link = kerf_link_new(settings, choose_ring_bytes(options), collector->modules,
 					collector->planner, &collector->notes, error);
 	if (!collector->link)
 		return false;
+	if (settings.is_causal)
+		collector->link->session->shared->causal.tick_ns = (uint64_t)ldexp(
+			(double)KERF_NS_PER_SECOND / (double)collector->clock.hz, KERF_TICK_SHIFT);
 	run->rings = kerf_rings_new(collector);
 	run->doorbell = &collector->link->session->shared->doorbell;
 	return true;
@@ -69,17 +81,11 @@ static bool link_runtime(KerfRun *run, const KerfPreflight *preflight, GError **
 
 static bool get_process(KerfRun *run, KerfPreflight *preflight, GError **error)
 {
-	KerfLink *link = run->collector.link;
-	g_auto(GStrv) environment = NULL;
-
-	if (run->options->pid) {
-		run->process = kerf_process_adopt((pid_t)run->options->pid, run->doorbell);
-		return !link || kerf_run_attach(run, g_steal_pointer(&preflight->remote), error);
-	}
-	environment = link ? kerf_link_make_environment(link) : g_get_environ();
-	run->process = kerf_process_prepare(preflight->program, run->options->command, environment,
-					    run->doorbell, error);
-	return run->process != NULL;
+	if (!run->options->pid)
+		return kerf_run_launch(run, error);
+	run->process = kerf_process_adopt((pid_t)run->options->pid, run->doorbell);
+	return !run->collector.link ||
+	       kerf_run_attach(run, g_steal_pointer(&preflight->remote), error);
 }
 
 static bool prepare(KerfRun *run, KerfPreflight *preflight, GError **error)
@@ -92,6 +98,8 @@ static bool prepare(KerfRun *run, KerfPreflight *preflight, GError **error)
 	collector->modules = kerf_modules_new(options->debug_dirs, preflight->runtime);
 	collector->namer = kerf_namer_new(collector->writer->symbols);
 	collector->perf_times_threads = preflight->uses_perf;
+	collector->conductor = options->conductor;
+	run->program = preflight->program;
 	run->doorbell = &private_doorbell;
 	kerf_run_describe(run, preflight);
 	kerf_clock_calibrate(&collector->clock, collector->writer->manifest);
@@ -143,6 +151,7 @@ static void run_clear(KerfRun *run)
 	g_hash_table_unref(collector->thunks_by_pid);
 	g_hash_table_unref(collector->thunks_by_image);
 	g_clear_error(&run->write_error);
+	g_clear_error(&run->failure);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KerfRun, run_clear)

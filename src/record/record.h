@@ -7,6 +7,8 @@
 
 #include "target/server/driver.h"
 
+typedef struct KerfConductor KerfConductor;
+
 typedef struct {
 	char *const *command;
 	uint32_t pid; /* of a running process, in place of @command */
@@ -28,13 +30,16 @@ typedef struct {
 	bool leaves_daemons;  /* do not wait for processes that outlive the program */
 	const KerfServerOptions *server;
 	const char *collector_cpus; /* or NULL */
+	/* For causal experiments: then sites and transactions are the progress points. */
+	KerfConductor *conductor;
+	uint64_t budget_ns; /* for as many runs as it needs; 0 for one whole run */
 	void (*warn)(const char *text);
 	void (*tell)(const char *text);
 } KerfRecordOptions;
 
 static inline bool kerf_record_has_hooks(const KerfRecordOptions *options)
 {
-	return options->sites || options->transactions;
+	return options->sites || options->transactions || options->conductor;
 }
 
 /* Whether the program does anything before measuring begins. */

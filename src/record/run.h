@@ -1,6 +1,7 @@
 /* One run under the collector: record.c sets it up, loop.c sees it through, finish.c ends it. */
 #pragma once
 
+#include "record/conductor.h"
 #include "record/preflight.h"
 #include "record/rings/rings.h"
 #include "record/sampling/samples.h"
@@ -21,10 +22,22 @@ typedef struct {
 	KerfSamples *samples;
 	KerfSieve *sieve; /* NULL if all events are kept */
 	bool was_ready;
+	const char *program;
+	off_t stdin_offset;
 	GError *write_error;
+	GError *failure; /* between two runs of the program */
 } KerfRun;
 
 void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight);
+
+/* Prepares the program's process. */
+bool kerf_run_launch(KerfRun *run, GError **error);
+/* Ends a server whose load is over. Returns whether this run of the program went well. */
+bool kerf_run_end_one(KerfRun *run);
+/* Prepares the next run, if there can be one. */
+bool kerf_run_again(KerfRun *run);
+/* Adds what @process, which has ended, used to the manifest. */
+void kerf_run_add_usage(KerfRun *run, const KerfProcess *process);
 
 /* Writes what is pending and the manifest. After a failure, @run has its write error. */
 void kerf_run_checkpoint(KerfRun *run, bool is_last);

@@ -13,8 +13,7 @@ static const KerfSiteScore *get_score(const KerfCollector *collector, guint inde
 	return index < scores->len ? &g_array_index(scores, KerfSiteScore, index) : NULL;
 }
 
-/* "" or a cause line. */
-static char *explain_miss(const KerfCollector *collector, const KerfSite *site)
+char *kerf_verdict_explain_miss(const KerfCollector *collector, const KerfSite *site)
 {
 	const GPtrArray *modules = kerf_modules_get_all(collector->modules);
 	g_autoptr(GPtrArray) binaries = g_ptr_array_new();
@@ -39,7 +38,7 @@ void kerf_verdict_warn_early(KerfCollector *collector)
 
 		if (score->matched)
 			continue;
-		cause = explain_miss(collector, score->site);
+		cause = kerf_verdict_explain_miss(collector, score->site);
 		warning = g_strdup_printf(
 			"%s matches no %s so far; a later dlopen or exec may bring it%s",
 			kerf_site_get_text(score->site), kerf_site_describe_kind(score->site),
@@ -72,8 +71,8 @@ static void note_inlined_copies(KerfCollector *collector)
 static bool fail_unmatched(const KerfCollector *collector, const KerfSite *site, GError **error)
 {
 	const char *missed = collector->link->last_missed_exec;
-	g_autofree char *cause =
-		missed ? g_strconcat(KERF_CAUSE, missed, NULL) : explain_miss(collector, site);
+	g_autofree char *cause = missed ? g_strconcat(KERF_CAUSE, missed, NULL)
+					: kerf_verdict_explain_miss(collector, site);
 
 	return kerf_fail(error,
 			 "%s matched no %s in the program, its libraries or its children%s" KERF_FIX
@@ -109,9 +108,11 @@ bool kerf_verdict_give(KerfCollector *collector, GError **error)
 		return fail_unmatched(collector, unmatched->site, error);
 	score = get_score(collector, 0);
 	if (score && !hooked)
-		return kerf_fail(error,
-				 "nothing that was asked for can be traced" KERF_CAUSE "%s" KERF_FIX
-				 "trace its caller instead, or use --sample",
-				 score->first_refusal);
+		return kerf_fail(
+			error,
+			"nothing that was asked for can be traced" KERF_CAUSE "%s" KERF_FIX "%s",
+			score->first_refusal,
+			collector->conductor ? "name its caller instead"
+					     : "trace its caller instead, or use --sample");
 	return true;
 }

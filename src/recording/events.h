@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "recording/format.h"
+#include "recording/slice.h"
 
 typedef struct {
 	uint32_t pid, tid;
@@ -93,6 +94,8 @@ static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 			words = event->has_value = class % 2;
 		} else if (class == KERF_EVENT_READING || class == KERF_EVENT_SLOW) {
 			words = 1;
+		} else if (class == KERF_EVENT_SLICE) {
+			words = KERF_SLICE_WORDS;
 		} else if (!kerf_event_is_stall(event->class)) {
 			words = class < sizeof(payload_words) ? payload_words[class] : 0;
 			if (!words || words >= left)

@@ -65,6 +65,7 @@ typedef enum {
 	KERF_EVENT_FAULT_END = 12,
 	KERF_EVENT_READING = 13, /* u64, as wire/reading.h packs it; for the thread's next event */
 	KERF_EVENT_SLOW = 14,    /* u64 duration in ns of the kept transaction that ends next */
+	KERF_EVENT_SLICE = 15,   /* a KerfSlice */
 	/* Each probe has a class of its own from here on. An odd one has a u64 value. */
 	KERF_EVENT_PROBE = 64,
 } KerfEventClass;

@@ -21,6 +21,9 @@ typedef struct {
 	GPtrArray *command;    /* of char * */
 	uint64_t attached_pid; /* 0 if Kerf started the program */
 	json_object *machine;  /* or NULL */
+	uint64_t runs;         /* how often Kerf started it */
+	bool is_causal;
+	uint64_t usable_cpus; /* by a causal run */
 
 	char *clock;         /* "tsc" or "monotonic" */
 	uint64_t clock_hz;   /* measured over the run */

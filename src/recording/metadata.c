@@ -5,6 +5,7 @@
 #include "ctf/layout.h"
 #include "ctf/tsdl.h"
 #include "recording/format.h"
+#include "recording/slice.h"
 #include "recording/symbols.h"
 #include "wire/reading.h"
 
@@ -76,6 +77,8 @@ static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 			      KERF_CTF_LABELS({ "skipped", KERF_LEAVE_SKIPPED, KERF_LEAVE_SKIPPED },
 					      { "unwound", KERF_LEAVE_UNWOUND, KERF_LEAVE_UNWOUND },
 					      { "ended", KERF_LEAVE_ENDED, KERF_LEAVE_ENDED }));
+#define SLICE_FIELD(name) { #name, argument },
+	const struct kerf_ctf_field slice[] = { KERF_SLICE_FIELDS(SLICE_FIELD) };
 
 	return add_class(stream, KERF_EVENT_ENTER, "enter", KERF_CTF_FIELDS({ "fn", hook })) &&
 	       add_class(stream, KERF_EVENT_EXIT, "exit", KERF_CTF_FIELDS({ "fn", hook })) &&
@@ -100,6 +103,7 @@ static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 					 { "total", bits(trace, 64 - KERF_READING_ID_BITS, 1) })) &&
 	       add_class(stream, KERF_EVENT_SLOW, "slow_transaction",
 			 KERF_CTF_FIELDS({ "duration_ns", u64 })) &&
+	       add_class(stream, KERF_EVENT_SLICE, "slice", slice, G_N_ELEMENTS(slice)) &&
 	       kerf_ctf_trace_set_env_string(trace, "tracer_name", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_string(trace, "domain", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_integer(trace, "kerf_recording", KERF_RECORDING_VERSION) == 0;

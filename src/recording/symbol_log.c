@@ -244,3 +244,24 @@ void kerf_symbol_log_set_thread(KerfSymbolLog *log, const KerfStoredThread *thre
 	g_string_append_c(log->pending, '\n');
 	log->thread_bytes += log->pending->len - before;
 }
+
+void kerf_symbol_log_add_point(KerfSymbolLog *log, const char *name, bool is_latency)
+{
+	g_string_append_printf(log->pending, "%c\t%d", KERF_LINE_POINT, is_latency);
+	append_text(log->pending, name);
+	g_string_append_c(log->pending, '\n');
+}
+
+void kerf_symbol_log_add_target(KerfSymbolLog *log, const char *name)
+{
+	g_string_append_c(log->pending, KERF_LINE_TARGET);
+	append_text(log->pending, name);
+	g_string_append_c(log->pending, '\n');
+}
+
+void kerf_symbol_log_set_share(KerfSymbolLog *log, uint32_t id, const KerfStoredTarget *target)
+{
+	g_string_append_printf(log->pending, "%c\t%u\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\n",
+			       KERF_LINE_SHARE, id, target->samples, target->cpu_ns,
+			       target->wait_ns);
+}

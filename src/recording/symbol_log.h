@@ -54,3 +54,9 @@ uint32_t kerf_symbol_log_add_probe(KerfSymbolLog *log, const KerfStoredProbe *pr
 void kerf_symbol_log_add_mark(KerfSymbolLog *log, const KerfStoredMark *mark);
 /* A later line for the same thread replaces an earlier one. */
 void kerf_symbol_log_set_thread(KerfSymbolLog *log, const KerfStoredThread *thread);
+
+/* These are numbered from 1, in the order in which they are added. */
+void kerf_symbol_log_add_point(KerfSymbolLog *log, const char *name, bool is_latency);
+void kerf_symbol_log_add_target(KerfSymbolLog *log, const char *name);
+/* A later line for the same target replaces an earlier one. */
+void kerf_symbol_log_set_share(KerfSymbolLog *log, uint32_t id, const KerfStoredTarget *target);

@@ -162,6 +162,31 @@ static void read_thread(KerfSymbols *symbols, Fields *fields)
 	g_hash_table_replace(symbols->threads, kerf_hash_pair(thread->pid, thread->tid), thread);
 }
 
+static void read_point(KerfSymbols *symbols, Fields *fields)
+{
+	KerfStoredPoint point = { .is_latency = take_number(fields, 1) };
+
+	point.name = take_text(fields, symbols);
+	g_array_append_val(symbols->points, point);
+}
+
+static void read_target(KerfSymbols *symbols, Fields *fields)
+{
+	KerfStoredTarget target = { .name = take_text(fields, symbols) };
+
+	g_array_append_val(symbols->targets, target);
+}
+
+static void read_share(KerfSymbols *symbols, Fields *fields)
+{
+	KerfStoredTarget *target = &g_array_index(symbols->targets, KerfStoredTarget,
+						  take_optional_id(fields, symbols->targets));
+
+	target->samples = take_number(fields, INT64_MAX);
+	target->cpu_ns = take_number(fields, INT64_MAX);
+	target->wait_ns = take_number(fields, INT64_MAX);
+}
+
 bool kerf_symbols_add_line(KerfSymbols *symbols, char *line)
 {
 	Fields fields = { .rest = line };
@@ -200,6 +225,15 @@ bool kerf_symbols_add_line(KerfSymbols *symbols, char *line)
 	case KERF_LINE_THREAD:
 		read_thread(symbols, &fields);
 		break;
+	case KERF_LINE_POINT:
+		read_point(symbols, &fields);
+		break;
+	case KERF_LINE_TARGET:
+		read_target(symbols, &fields);
+		break;
+	case KERF_LINE_SHARE:
+		read_share(symbols, &fields);
+		break;
 	default:
 		return false;
 	}
@@ -224,6 +258,8 @@ KerfSymbols *kerf_symbols_new(void)
 	symbols->hooks = array_with_none(sizeof(KerfStoredHook));
 	symbols->probes = array_with_none(sizeof(KerfStoredProbe));
 	symbols->marks = array_with_none(sizeof(KerfStoredMark));
+	symbols->points = array_with_none(sizeof(KerfStoredPoint));
+	symbols->targets = array_with_none(sizeof(KerfStoredTarget));
 	symbols->threads = kerf_hash_table_new(g_free);
 	symbols->strings = g_string_chunk_new(65536);
 	return symbols;
@@ -242,6 +278,8 @@ void kerf_symbols_free(KerfSymbols *symbols)
 	g_array_unref(symbols->hooks);
 	g_array_unref(symbols->probes);
 	g_array_unref(symbols->marks);
+	g_array_unref(symbols->points);
+	g_array_unref(symbols->targets);
 	g_hash_table_unref(symbols->threads);
 	g_string_chunk_free(symbols->strings);
 	g_free(symbols);

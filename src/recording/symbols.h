@@ -27,6 +27,9 @@ typedef enum {
 	KERF_LINE_THREAD = 'T',   /* pid, tid, cpu_ns, name */
 	KERF_LINE_PROBE = 'B',    /* kind, location, hook, file, line, name */
 	KERF_LINE_MARK = 'X',     /* option, role, use, hook, probe, text */
+	KERF_LINE_POINT = 'Q',    /* is_latency, name */
+	KERF_LINE_TARGET = 'G',   /* name */
+	KERF_LINE_SHARE = 'W',    /* target, samples, cpu_ns, wait_ns */
 } KerfSymbolLine;
 
 typedef struct {
@@ -105,8 +108,19 @@ typedef struct {
 } KerfStoredThread;
 
 typedef struct {
+	const char *name;
+	bool is_latency;
+} KerfStoredPoint;
+
+/* What a causal experiment speeds up, and its time while the program made progress. */
+typedef struct {
+	const char *name; /* entry 0 has none, and stands for the whole program */
+	uint64_t samples, cpu_ns, wait_ns;
+} KerfStoredTarget;
+
+typedef struct {
 	GArray *modules, *files, *functions, *frames, *locations, *stacks;
-	GArray *hooks, *probes, *marks;
+	GArray *hooks, *probes, *marks, *points, *targets;
 	GHashTable *threads; /* KerfStoredThread, by kerf_hash_pair(pid, tid) */
 	GStringChunk *strings;
 } KerfSymbols;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "runtime/causal/visits.h"
 #include "runtime/readings.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
@@ -132,6 +133,10 @@ bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 
 	if (!kerf_rt_session_is_recording())
 		return false;
+	if (kerf_rt_session->settings.is_causal) {
+		kerf_rt_visits_take(tag, sp, payload);
+		return true;
+	}
 	thread = kerf_rt_thread_claim();
 	if (thread && find_room(thread)) {
 		uint64_t time = kerf_rt_takes_readings() ? push_readings(thread, tag, sp) : 0;

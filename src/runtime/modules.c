@@ -14,6 +14,7 @@ struct module {
 	uint64_t start;
 	_Atomic uint64_t size; /* set last and cleared first, for the sake of signal handlers */
 	uint64_t bias;
+	uint32_t number;
 	const struct kerf_wire_unwind_table *unwind_table;
 	const struct kerf_wire_plan *plan;
 	uint8_t *stubs;
@@ -131,6 +132,7 @@ static void add(const struct link_map *map, const char *program_name)
 	module->dynamic = map->l_ld;
 	module->is_loaded = true;
 	module->bias = map->l_addr;
+	module->number = reply.module;
 	module->unwind_table = kerf_rt_session_at(reply.unwind_table);
 	module->plan = kerf_rt_session_at(reply.plan);
 	module->unwinder = (struct kerf_rt_unwinder){ reply.unwinder, (void *)reply.get_cfa };
@@ -283,6 +285,28 @@ void kerf_rt_modules_describe(struct kerf_walk_code *code)
 						       code->address - module->bias);
 		return;
 	}
+}
+
+static const struct module *find_holder(uint64_t address)
+{
+	for (unsigned i = 0; i < module_count; i++)
+		if (address - modules[i].start < modules[i].size)
+			return &modules[i];
+	return NULL;
+}
+
+uint64_t kerf_rt_modules_place(uint64_t address)
+{
+	const struct module *module = find_holder(address);
+
+	return module ? kerf_wire_place(module->number, address - module->bias) : 0;
+}
+
+bool kerf_rt_modules_is_runtime(uint64_t address)
+{
+	const struct module *module = find_holder(address);
+
+	return module && module->dynamic == _DYNAMIC;
 }
 
 struct kerf_rt_unwinder kerf_rt_modules_find_unwinder(uint64_t address)

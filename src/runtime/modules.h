@@ -24,6 +24,8 @@ extern struct kerf_wire_hooked kerf_rt_hooked[KERF_MAX_MODULES];
 /* Catches up with the loader, which holds its lock and has not yet run new modules' code. */
 void kerf_rt_modules_update(void);
 
-/* These two are safe in a signal handler. */
+/* These are safe in a signal handler. */
+uint64_t kerf_rt_modules_place(uint64_t address);
+bool kerf_rt_modules_is_runtime(uint64_t address);
 void kerf_rt_modules_describe(struct kerf_walk_code *code);
 struct kerf_rt_unwinder kerf_rt_modules_find_unwinder(uint64_t address);

@@ -55,6 +55,7 @@ static void fill_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint8_t
 	services[KERF_SERVICE_PROBE] = kerf_arch_probe;
 	services[KERF_SERVICE_PROBE_VALUE] = kerf_arch_probe_value;
 	services[KERF_SERVICE_NOTIFY] = kerf_arch_notify;
+	services[KERF_SERVICE_SYSTEM_CALL] = kerf_arch_system_call;
 	services[KERF_SERVICE_EXECVE] = kerf_rt_execve;
 	services[KERF_SERVICE_EXECVEAT] = kerf_rt_execveat;
 	services[KERF_SERVICE_FEXECVE] = kerf_rt_fexecve;

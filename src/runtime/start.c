@@ -4,6 +4,7 @@
  */
 #include "runtime/attach.h"
 #include "runtime/calls.h"
+#include "runtime/causal/samples.h"
 #include "runtime/exec.h"
 #include "runtime/modules.h"
 #include "runtime/readings.h"
@@ -30,6 +31,7 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 		kerf_rt_thread_take_leave();
 		break;
 	case KERF_NOTICE_PROCESS_ENDS:
+		kerf_rt_causal_end();
 		kerf_rt_process_take_leave();
 		break;
 	case KERF_NOTICE_SIGACTION:

@@ -82,6 +82,12 @@ void kerf_rt_copy(void *to, const void *from, size_t size)
 		((char *)to)[i] = ((const char *)from)[i];
 }
 
+void kerf_rt_zero(void *memory, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((char *)memory)[i] = 0;
+}
+
 size_t kerf_rt_length(const char *text)
 {
 	size_t length = 0;

@@ -51,6 +51,7 @@ void kerf_rt_futex_wake(_Atomic uint32_t *word);
 uint64_t kerf_rt_read_clock(int clock);
 
 void kerf_rt_copy(void *to, const void *from, size_t size);
+void kerf_rt_zero(void *memory, size_t size);
 size_t kerf_rt_length(const char *text);
 /* Appends as much of @text as fits in @size bytes. */
 void kerf_rt_append(char *buffer, size_t size, const char *text);

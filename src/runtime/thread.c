@@ -121,6 +121,9 @@ void kerf_rt_thread_delete_timer(struct kerf_rt_thread *thread)
 {
 	if (thread->has_timer)
 		kerf_rt_syscall(SYS_timer_delete, thread->timer);
+	if (thread->causal.perf_page)
+		kerf_rt_syscall(SYS_munmap, thread->causal.perf_page, KERF_ARCH_PAGE_SIZE);
+	thread->causal.perf_page = NULL;
 	thread->has_timer = false;
 }
 
@@ -147,6 +150,7 @@ static struct kerf_rt_thread *claim(uint32_t tid, struct kerf_wire_writer **writ
 	thread = &process->threads[index];
 	thread->announced_drops = 0;
 	kerf_rt_thread_delete_timer(thread);
+	kerf_rt_zero(&thread->causal, sizeof(thread->causal));
 	thread->has_tried_counters = false;
 	thread->counters.count = 0;
 	thread->switches = -1;

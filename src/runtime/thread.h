@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/hooks.h"
+#include "runtime/causal/state.h"
 #include "runtime/counters.h"
 #include "wire/attach.h"
 
@@ -21,6 +22,7 @@ struct kerf_rt_thread {
 	bool has_timer;
 	int timer;
 	uint64_t user_origin_ns, kernel_origin_ns; /* CPU time up to which samples account */
+	struct kerf_rt_causal causal;
 };
 
 /* What a thread without a ring has for its writer. */

@@ -31,6 +31,10 @@ KerfLink *kerf_link_new(struct kerf_wire_settings settings, uint64_t ring_bytes,
 		kerf_planner_use_timers(planner);
 	if (settings.reads_usage || settings.counter_count)
 		kerf_planner_flag_bounds(planner);
+	if (settings.is_causal) {
+		kerf_planner_make_causal(planner);
+		link->points = kerf_points_new(session, planner, notes);
+	}
 	return link;
 }
 
@@ -38,6 +42,7 @@ void kerf_link_free(KerfLink *link)
 {
 	if (!link)
 		return;
+	kerf_points_free(link->points);
 	kerf_session_free(link->session);
 	g_ptr_array_unref(link->spaces);
 	g_hash_table_unref(link->spaces_by_pid);
@@ -139,8 +144,12 @@ static const KerfSpace *add_module(KerfLink *link, const KerfSpace *space,
 	if (*request->path)
 		plan = kerf_planner_plan(link->planner, module, request->loaded_as,
 					 space ? space->oldest->mapping.module : module);
-	reply->is_timed =
-		g_hash_table_contains(kerf_planner_get_hooks(link->planner)->timed_modules, module);
+	if (link->points)
+		kerf_points_learn_hooks(link->points);
+	else
+		reply->is_timed = g_hash_table_contains(
+			kerf_planner_get_hooks(link->planner)->timed_modules, module);
+	reply->module = module->index;
 	reply->plan = publish(link, module, plan);
 	mapping.plan = plan ? g_bytes_get_data(plan, NULL) : NULL;
 	return kerf_spaces_extend(link->spaces, space, mapping);
@@ -226,6 +235,7 @@ static struct kerf_wire_reply answer(KerfLink *link, const struct kerf_wire_requ
 {
 	const KerfSpace *space = kerf_spaces_get(link->spaces, request->space);
 	struct kerf_wire_reply reply = { 0 };
+	int point;
 
 	switch (request->kind) {
 	case KERF_REQUEST_PROGRAM:
@@ -248,6 +258,13 @@ static struct kerf_wire_reply answer(KerfLink *link, const struct kerf_wire_requ
 		break;
 	case KERF_REQUEST_EXEC:
 		reply.is_allowed = allow_exec(link, request, pid);
+		break;
+	case KERF_REQUEST_POINT:
+		point = link->points
+				? kerf_points_add_coz(link->points, request->path, request->address)
+				: -1;
+		reply.is_allowed = point >= 0;
+		reply.start = MAX(point, 0);
 		break;
 	default:
 		break;

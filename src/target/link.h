@@ -1,13 +1,13 @@
 /* Kerf's end of the runtime: it gets the runtime into the program, and answers its requests. */
 #pragma once
 
-#include "target/plan/planner.h"
-#include "target/session.h"
+#include "target/points.h"
 #include "target/space.h"
 
 typedef struct {
 	KerfSession *session;
 	KerfSpaces *spaces;
+	KerfPoints *points;     /* NULL unless the run is causal */
 	unsigned ready_count;   /* program images in which the runtime has started */
 	char *last_missed_exec; /* why the runtime stayed out of some program, or NULL */
 

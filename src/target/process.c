@@ -24,6 +24,7 @@ static struct {
 	bool knows_cpus;
 } inherited;
 
+static unsigned held_processes; /* all but the last have ended */
 static _Atomic pid_t running_child;
 static _Atomic uint32_t *_Atomic doorbell;
 static _Atomic unsigned interruptions;
@@ -73,6 +74,12 @@ void kerf_process_save_inheritance(void)
 	getrlimit(RLIMIT_NOFILE, &inherited.files);
 	raised = (struct rlimit){ inherited.files.rlim_max, inherited.files.rlim_max };
 	setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+bool kerf_process_get_cpus(cpu_set_t *cpus)
+{
+	*cpus = inherited.cpus;
+	return inherited.knows_cpus;
 }
 
 static void restore_caught(void)
@@ -128,7 +135,8 @@ KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *con
 	/* Kerf's handler must not run in a child. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	kerf_witness_start();
+	if (!held_processes++)
+		kerf_witness_start();
 	catch_signals(false);
 	doorbell = bell;
 	process->pid = pipe2(release, O_CLOEXEC) < 0 || pipe2(failure, O_CLOEXEC) < 0 ? -1 : fork();
@@ -165,6 +173,7 @@ KerfProcess *kerf_process_adopt(pid_t pid, _Atomic uint32_t *bell)
 				  .failure = -1,
 				  .pidfd = (int)syscall(SYS_pidfd_open, pid, 0) };
 	doorbell = bell;
+	held_processes++;
 	catch_signals(true);
 	return process;
 }
@@ -225,10 +234,12 @@ void kerf_process_free(KerfProcess *process)
 			kerf_process_reap(process, true);
 	}
 	close(process->is_adopted ? process->pidfd : process->failure);
-	restore_caught();
-	kerf_witness_stop();
-	running_child = 0;
-	doorbell = NULL;
+	if (!--held_processes) {
+		restore_caught();
+		kerf_witness_stop();
+		running_child = 0;
+		doorbell = NULL;
+	}
 	g_free(process->path);
 	g_free(process);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
@@ -27,6 +28,9 @@ typedef struct {
 void kerf_process_save_inheritance(void);
 /* In a forked child: undoes that. The CPUs stay Kerf's, except in the program itself. */
 void kerf_process_restore_inheritance(void);
+
+/* The CPUs that a program starts with. Fails if they are not known. */
+bool kerf_process_get_cpus(cpu_set_t *cpus);
 
 /* Forks a child that waits to be released. Its end, and any signal, will ring @doorbell. */
 KerfProcess *kerf_process_prepare(const char *path, char *const *argv, char *const *environment,

@@ -25,6 +25,7 @@ enum kerf_wire_service {
 	KERF_SERVICE_PROBE,         /* called with a tag on the stack */
 	KERF_SERVICE_PROBE_VALUE,   /* and with a value above that */
 	KERF_SERVICE_NOTIFY,        /* tells the runtime, then runs the function */
+	KERF_SERVICE_SYSTEM_CALL,   /* called in place of the instruction */
 	KERF_SERVICE_EXECVE,        /* these replace their function */
 	KERF_SERVICE_EXECVEAT,
 	KERF_SERVICE_FEXECVE,

@@ -44,6 +44,12 @@ static inline bool kerf_probe_is_for_transactions(uint32_t kind)
 	return kind >= KERF_PROBE_BEGIN && kind <= KERF_PROBE_RESUME;
 }
 
+/* Whether a causal run follows it without being asked. */
+static inline bool kerf_probe_shows_progress(uint32_t kind)
+{
+	return kind >= KERF_PROBE_PROGRESS && kind <= KERF_PROBE_TRANSACTION_SCOPE;
+}
+
 static inline uint64_t kerf_probe_scope_token(uint64_t line, uint64_t name_length)
 {
 	return line * 256 + name_length + 1;

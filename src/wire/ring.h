@@ -35,6 +35,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define KERF_RING_COUNT 4096
 #define KERF_CACHE_LINE 64
 #define KERF_APART 256 /* further than prefetchers take a line's neighbours along */
 #define KERF_THREAD_NAME_SIZE 16
@@ -46,11 +47,17 @@ struct kerf_wire_slot {
 	_Atomic uint32_t tag;
 };
 
+enum kerf_wire_sample_flag {
+	KERF_SAMPLE_CUT = 1,
+	KERF_SAMPLE_IDLE = 2, /* the thread was spinning */
+	KERF_SAMPLE_WAIT = 4, /* the weight is no CPU time, but a wait for something outside */
+};
+
 struct kerf_wire_sample {
 	uint32_t space;         /* the modules that were loaded, as the collector last named them */
 	uint32_t user_weight;   /* sampling periods spent at this stack */
 	uint32_t kernel_weight; /* and in the kernel below it */
-	uint32_t is_cut;
+	uint32_t flags;
 };
 
 /*

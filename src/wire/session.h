@@ -11,6 +11,7 @@
 #include <linux/limits.h>
 #include <linux/perf_event.h>
 
+#include "wire/causal.h"
 #include "wire/reading.h"
 #include "wire/ring.h"
 
@@ -18,7 +19,6 @@
 #define KERF_SESSION_VARIABLE "KERF_SESSION" /* SEGMENT:TOKEN, in decimal */
 #define KERF_PRELOAD_VARIABLE "LD_PRELOAD"
 #define KERF_MAILBOX_COUNT 64
-#define KERF_RING_COUNT 4096
 #define KERF_TIMED_PROBES 250
 
 enum kerf_wire_session_state {
@@ -34,6 +34,7 @@ enum kerf_wire_request_kind {
 	KERF_REQUEST_PATCHED, /* the last module's stubs are at @address, unless @error is set */
 	KERF_REQUEST_READY,   /* all modules that are loaded at start have been announced */
 	KERF_REQUEST_EXEC,    /* may the runtime be preloaded into @path? */
+	KERF_REQUEST_POINT,   /* which is coz.h's point @path, of the type @address? See @start */
 };
 
 struct kerf_wire_request {
@@ -57,6 +58,7 @@ struct kerf_wire_reply {
 	uint32_t space;
 	uint32_t is_allowed; /* to preload; once ready, to hide Kerf's variables */
 	uint32_t is_timed;   /* the module has probes or transactions, where a pause would hurt */
+	uint32_t module;     /* its number in places */
 	uint32_t unwinder;   /* which one the module is, should it throw */
 	uint64_t get_cfa;    /* in libunwind, the address of _Unwind_GetCFA */
 	uint64_t start, end;
@@ -89,6 +91,8 @@ struct kerf_wire_settings {
 	uint32_t announce_thunks;  /* the collector unwinds stacks, and so must know them */
 	uint64_t sample_period_ns; /* 0 unless the runtime samples with timers */
 	uint64_t vdso_clock; /* clock_gettime's offset in the vdso; 0 to use the cycle counter */
+	uint32_t is_causal;
+	struct perf_event_attr sampling; /* for its threads to open; of size 0 if they may not */
 	uint32_t reads_usage;
 	uint32_t counter_count;
 	struct perf_event_attr counters[KERF_MAX_COUNTERS]; /* a group, for each thread to open */
@@ -115,6 +119,7 @@ struct kerf_wire_session {
 
 	struct kerf_wire_mailbox mailboxes[KERF_MAILBOX_COUNT];
 	struct kerf_wire_ring rings[KERF_RING_COUNT];
+	struct kerf_wire_causal causal;
 };
 
 static inline uint64_t kerf_wire_ring_size(const struct kerf_wire_layout *layout, uint64_t index)

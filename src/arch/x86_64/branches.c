@@ -32,6 +32,15 @@ void kerf_arch_visit_branches(KerfCode code, KerfBranchVisitor visit, void *data
 	}
 }
 
+void kerf_arch_list_instructions(KerfCode code, GArray *starts)
+{
+	KerfInstruction instruction;
+
+	for (uint64_t at = code.address; at - code.address < code.size;
+	     at = kerf_x86_decode(code, at, &instruction) ? instruction.end : at + 1)
+		g_array_append_val(starts, at);
+}
+
 /* A bit for each byte of @block that equals @value under @mask. */
 static unsigned find_bytes(__m128i block, uint8_t mask, uint8_t value)
 {

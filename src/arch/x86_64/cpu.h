@@ -10,6 +10,8 @@
 #define KERF_ARCH_AUDIT 0xc000003eu /* AUDIT_ARCH_X86_64 */
 #define KERF_ARCH_PAGE_SIZE UINT64_C(4096)
 #define KERF_ARCH_JUMP_REACH (INT64_C(1) << 31)
+#define KERF_ARCH_SYSCALL_SIZE 2
+#define KERF_ARCH_RED_ZONE 128
 #define KERF_ARCH_VDSO_CLOCK "__vdso_clock_gettime"
 
 /* DWARF's register numbers. */
@@ -39,6 +41,26 @@ struct kerf_arch_entry {
 	uint64_t arguments[6];
 	uint64_t scratch[3];
 };
+
+/* What system_call.S has on the stack when it calls C. */
+struct kerf_arch_system_call {
+	uint64_t arguments[6];
+	uint64_t number; /* and then the result */
+	uint64_t rbx, rbp, flags;
+	uint64_t in_stub, end; /* the second is the address after the instruction */
+};
+
+/* Those that a stack walk needs, as they were at the instruction. */
+static inline void kerf_arch_registers_from_call(struct kerf_arch_registers *registers,
+						 const struct kerf_arch_system_call *call)
+{
+	for (unsigned i = 0; i < KERF_ARCH_REGISTER_COUNT; i++)
+		registers->value[i] = 0;
+	registers->value[KERF_ARCH_RBX] = call->rbx;
+	registers->value[KERF_ARCH_FP] = call->rbp;
+	registers->value[KERF_ARCH_SP] = (uintptr_t)(call + 1) + KERF_ARCH_RED_ZONE;
+	registers->value[KERF_ARCH_PC] = call->end - KERF_ARCH_SYSCALL_SIZE;
+}
 
 static inline void kerf_arch_registers_from_perf(struct kerf_arch_registers *registers,
 						 const uint64_t *values)

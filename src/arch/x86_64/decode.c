@@ -31,6 +31,8 @@ static KerfX86Operation get_operation(const ZydisDecodedInstruction *decoded)
 		return KERF_X86_CALL;
 	case ZYDIS_MNEMONIC_JMP:
 		return KERF_X86_JUMP;
+	case ZYDIS_MNEMONIC_RET:
+		return KERF_X86_RETURN;
 	case ZYDIS_MNEMONIC_LEA:
 		return KERF_X86_LEA;
 	case ZYDIS_MNEMONIC_ENDBR64:

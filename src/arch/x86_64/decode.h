@@ -7,6 +7,7 @@ typedef enum {
 	KERF_X86_OTHER,
 	KERF_X86_CALL,
 	KERF_X86_JUMP, /* unconditional */
+	KERF_X86_RETURN,
 	KERF_X86_LEA,
 	KERF_X86_LOAD, /* a mov of 64 bits from its memory operand */
 	KERF_X86_ENDBR,
@@ -45,3 +46,5 @@ static inline uint64_t kerf_x86_get_target(const KerfInstruction *instruction)
 
 /* Whether the instruction sends control, or takes an address, somewhere known. */
 bool kerf_x86_get_branch(const KerfInstruction *instruction, KerfBranch *branch);
+
+bool kerf_x86_is_system_call(const KerfInstruction *instruction);

@@ -3,12 +3,12 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "arch/cpu.h"
 #include "arch/x86_64/decode.h"
 #include "arch/x86_64/probe.h"
 #include "wire/ring.h"
 
 #define STUB_ALIGNMENT 32
-#define RED_ZONE 128
 #define SAVED_RCX (-16) /* as in hooks.S */
 
 enum {
@@ -26,6 +26,7 @@ struct KerfStubs {
 	GByteArray *code;
 	GArray *patches, *origins, *fixups;
 	const KerfProbeStub *next_probe, *probes_end;
+	bool wraps_system_calls;
 };
 
 /* A branch within moved code, whose displacement waits until its target has been placed. */
@@ -34,7 +35,7 @@ typedef struct {
 	uint64_t target;
 } InnerBranch;
 
-KerfStubs *kerf_stubs_new(const GArray *probes)
+KerfStubs *kerf_stubs_new(const GArray *probes, bool wraps_system_calls)
 {
 	static const uint64_t services[KERF_SERVICE_COUNT];
 	KerfStubs *stubs = g_new(KerfStubs, 1);
@@ -44,6 +45,7 @@ KerfStubs *kerf_stubs_new(const GArray *probes)
 	stubs->patches = g_array_new(FALSE, TRUE, sizeof(struct kerf_wire_patch));
 	stubs->origins = g_array_new(FALSE, FALSE, sizeof(struct kerf_wire_origin));
 	stubs->fixups = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	stubs->wraps_system_calls = wraps_system_calls;
 	stubs->next_probe = (const KerfProbeStub *)probes->data;
 	stubs->probes_end = probes->len ? stubs->next_probe + probes->len : stubs->next_probe;
 	return stubs;
@@ -167,7 +169,7 @@ static void emit_probe(KerfStubs *stubs, const KerfProbeStub *probe)
 	ZydisEncoderOperand rsp = in_register(ZYDIS_REGISTER_RSP);
 	bool has_value = probe->tag & KERF_TAG_ARGUMENT;
 	KerfOperand value = probe->value;
-	int32_t pushed = RED_ZONE;
+	int32_t pushed = KERF_ARCH_RED_ZONE;
 
 	if (probe->is_fenced)
 		emit(stubs, ZYDIS_MNEMONIC_LFENCE, NO_OPERAND, NO_OPERAND);
@@ -181,7 +183,7 @@ static void emit_probe(KerfStubs *stubs, const KerfProbeStub *probe)
 	}
 	if (has_value && !value.is_constant && value.number == ZYDIS_REGISTER_RSP)
 		emit(stubs, ZYDIS_MNEMONIC_ADD, in_memory(ZYDIS_REGISTER_RSP, 0),
-		     immediate(RED_ZONE));
+		     immediate(KERF_ARCH_RED_ZONE));
 	emit(stubs, ZYDIS_MNEMONIC_PUSH, immediate((int32_t)probe->tag), NO_OPERAND);
 	mark_origin(stubs, probe->address, pushed += sizeof(uint64_t));
 	emit(stubs, ZYDIS_MNEMONIC_CALL, in_memory(ZYDIS_REGISTER_RIP, 0), NO_OPERAND);
@@ -263,6 +265,28 @@ static void emit_call(KerfStubs *stubs, const KerfInstruction *call)
 	stubs->code->data[modrm] ^= MODRM_CALL_TO_JMP;
 }
 
+/* As system_call.S describes. */
+static void emit_system_call(KerfStubs *stubs, const KerfInstruction *call)
+{
+	ZydisEncoderOperand rsp = in_register(ZYDIS_REGISTER_RSP);
+	ZydisEncoderOperand r11 = in_register(ZYDIS_REGISTER_R11);
+	int32_t pushed = KERF_ARCH_RED_ZONE;
+
+	emit(stubs, ZYDIS_MNEMONIC_LEA, r11, in_memory(ZYDIS_REGISTER_RIP, 0));
+	aim_at_module(stubs, last_field(stubs), call->end);
+	emit(stubs, ZYDIS_MNEMONIC_LEA, rsp, in_memory(ZYDIS_REGISTER_RSP, -pushed));
+	mark_origin(stubs, call->address, pushed);
+	emit(stubs, ZYDIS_MNEMONIC_PUSH, r11, NO_OPERAND);
+	mark_origin(stubs, call->address, pushed += sizeof(uint64_t));
+	emit(stubs, ZYDIS_MNEMONIC_CALL, in_memory(ZYDIS_REGISTER_RIP, 0), NO_OPERAND);
+	aim_at_stub(stubs, last_field(stubs), KERF_SERVICE_SYSTEM_CALL * sizeof(uint64_t));
+	emit(stubs, ZYDIS_MNEMONIC_LEA, rsp, in_memory(ZYDIS_REGISTER_RSP, pushed));
+	mark_origin(stubs, call->address, 0);
+	emit_byte(stubs, OPCODE_JRCXZ);
+	emit_byte(stubs, call->form.length);
+	emit_copy(stubs, call);
+}
+
 /* Writes the branch's far-reaching form, and returns the offset of its displacement. */
 static uint32_t emit_far_branch(KerfStubs *stubs, const KerfInstruction *branch)
 {
@@ -301,6 +325,8 @@ void kerf_stubs_resume(KerfStubs *stubs, const KerfDisplacement *displacement)
 		mark_origin(stubs, at, 0);
 		if (probe && probe->address == at) {
 			emit_probe(stubs, probe);
+		} else if (stubs->wraps_system_calls && kerf_x86_is_system_call(&instruction)) {
+			emit_system_call(stubs, &instruction);
 		} else if (instruction.form.operation == KERF_X86_CALL) {
 			emit_call(stubs, &instruction);
 		} else if (instruction.form.is_direct_branch) {

@@ -39,6 +39,11 @@ static char *get_path_tail(const KerfSite *site)
 	return g_strdup(tail);
 }
 
+bool kerf_site_names_line(const KerfSite *site)
+{
+	return site->file;
+}
+
 bool kerf_site_matches_line(const KerfSite *site, const char *file, unsigned line)
 {
 	g_autofree char *wanted = site->file && line == site->line ? get_path_tail(site) : NULL;

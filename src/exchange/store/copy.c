@@ -211,6 +211,13 @@ static bool copy_recording(const KerfRecording *recording, KerfWriter *writer, i
 	g_autofree uint32_t *probes = g_new0(uint32_t, recording->symbols->probes->len);
 	Copy copy = { recording, writer, zero_ns, stacks, hooks, probes };
 
+	if (from->is_causal)
+		return kerf_fail(
+			error,
+			"cannot import %s" KERF_CAUSE
+			"it is a causal recording, whose times the experiments distort" KERF_FIX
+			"give it to kerf report, which can pool it with others",
+			recording->dir);
 	if (from->keep_slower_than_ns)
 		return kerf_fail(error,
 				 "cannot import %s" KERF_CAUSE

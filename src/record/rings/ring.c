@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "base/hash.h"
+#include "record/conductor.h"
 
 /* How far one drain goes. */
 typedef struct {
@@ -68,7 +69,7 @@ static void take_sample(KerfRingReader *reader, KerfRing *ring, uint32_t frames,
 	memcpy(&sample, slot_at(ring, ring->tail + KERF_SLOT_SIZE), sizeof(sample));
 	space = kerf_spaces_get(collector->link->spaces, sample.space);
 	stack->count = 0;
-	stack->is_cut = sample.is_cut;
+	stack->is_cut = sample.flags & KERF_SAMPLE_CUT;
 	for (uint64_t i = 0; i < frames; i++) {
 		uint64_t address;
 
@@ -77,7 +78,10 @@ static void take_sample(KerfRingReader *reader, KerfRing *ring, uint32_t frames,
 		       sizeof(address));
 		kerf_stack_push(stack, collector->namer, kerf_space_find(space, address), address);
 	}
-	for (int in_kernel = 0; in_kernel <= 1; in_kernel++) {
+	if (collector->conductor)
+		collector->conductor->take_sample(collector->conductor, ring->thread, space, stack,
+						  sample);
+	for (int in_kernel = 0; in_kernel <= 1 && !(sample.flags & KERF_SAMPLE_WAIT); in_kernel++) {
 		uint32_t weight = in_kernel ? sample.kernel_weight : sample.user_weight;
 
 		if (weight)

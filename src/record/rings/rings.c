@@ -224,7 +224,8 @@ void kerf_rings_finish(KerfRings *rings)
 	for (unsigned i = 0; i < rings->open_end; i++)
 		if (rings->open[i])
 			close_ring(rings, i);
-	kerf_ids_store_named(rings->reader.pairings->ids);
+	if (!rings->reader.collector->conductor)
+		kerf_ids_store_named(rings->reader.pairings->ids);
 }
 
 uint64_t kerf_rings_count_unplaced(const KerfRings *rings)

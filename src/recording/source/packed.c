@@ -4,7 +4,7 @@
 #include "base/time.h"
 #include "wire/reading.h"
 
-#define MAX_LEAVES 3
+#define MAX_LEAVES ((int)KERF_SLICE_WORDS + 1)
 
 /* A payload is the function, if the event is a call's, a probe or a sample, and then these. */
 static const struct {
@@ -37,6 +37,8 @@ static const struct {
 				 { { "of", KERF_FIELD_STRING },
 				   { "total", KERF_FIELD_UNSIGNED } } },
 	[KERF_EVENT_SLOW] = { "slow_transaction", { { "duration_ns", KERF_FIELD_UNSIGNED } } },
+#define SLICE_FIELD(name) { #name, KERF_FIELD_SIGNED },
+	[KERF_EVENT_SLICE] = { "slice", { KERF_SLICE_FIELDS(SLICE_FIELD) } },
 };
 
 static const char *const reasons[] = {
@@ -192,6 +194,10 @@ static void unpack(Packed *packed, const KerfEvent *event)
 		break;
 	case KERF_EVENT_PROBE:
 		payload[1].uint = event->has_value ? event->payload[0] : 0;
+		break;
+	case KERF_EVENT_SLICE:
+		for (size_t i = 0; i < KERF_SLICE_WORDS; i++)
+			payload[i].uint = event->payload[i];
 		break;
 	case KERF_EVENT_SLOW:
 		payload[0].uint = *event->payload;

@@ -59,6 +59,16 @@ static struct perf_event_attr describe_event(const KerfPerfEvents *events, KerfP
 	return attr;
 }
 
+struct perf_event_attr kerf_perf_describe_own_ticks(uint64_t period_ns)
+{
+	return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
+					 .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_CPU_CLOCK,
+					 .sample_period = period_ns,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1 };
+}
+
 typedef enum {
 	OPENED,
 	REFUSED,

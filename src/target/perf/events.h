@@ -27,6 +27,9 @@ typedef struct {
 	bool sees_kernel;
 } KerfPerfEvents;
 
+/* For a thread to open on itself: it ticks once in each @period_ns, and only in user code. */
+struct perf_event_attr kerf_perf_describe_own_ticks(uint64_t period_ns);
+
 /* Returns NULL, or else the cause and the fix in a line. */
 char *kerf_perf_events_open(KerfPerfEvents *events, KerfPerfTarget target);
 void kerf_perf_events_close(KerfPerfEvents *events);

@@ -13,6 +13,8 @@ typedef struct {
 	size_t function_count;
 	KerfHookPlace **places; /* by function; NULL for those that nobody asked about */
 	KerfAddressSet guarded; /* the code that no branch from elsewhere may reach */
+	KerfBranchVisitor judge;
+	void *data;
 	KerfCode segment;
 	uint64_t decoded_end;
 } Scan;
@@ -55,11 +57,8 @@ static bool is_instrumented(const Scan *scan)
 	return false;
 }
 
-static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *function)
+const char *kerf_hookable_refuse_module(const KerfBinary *binary)
 {
-	static const char *const stack_switchers[] = { "__x86_*_thunk*", "__llvm_retpoline*",
-						       "__morestack*",   "__start_context",
-						       "Builtins_*",     NULL };
 	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
 
 	if (info->is_go)
@@ -68,6 +67,18 @@ static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *functi
 		return "the loader rewrites this module's code (text relocations)";
 	if (info->code_end - info->code_start > MAX_CODE_SPAN)
 		return "this module's code is spread further than a jump reaches";
+	return NULL;
+}
+
+static const char *refuse_by_kind(KerfBinary *binary, const KerfFunction *function)
+{
+	static const char *const stack_switchers[] = { "__x86_*_thunk*", "__llvm_retpoline*",
+						       "__morestack*",   "__start_context",
+						       "Builtins_*",     NULL };
+	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
+
+	if (kerf_hookable_refuse_module(binary))
+		return kerf_hookable_refuse_module(binary);
 	if (function->flags & KERF_FUNCTION_PLT)
 		return "it is the linker's stub for a function in another module";
 	if (function->flags & KERF_FUNCTION_IFUNC)
@@ -97,6 +108,11 @@ static KerfCode read_range(KerfBinary *binary, uint64_t start, uint64_t end)
 
 	code.size = MIN(code.size, end - start);
 	return code;
+}
+
+KerfCode kerf_hookable_read(KerfBinary *binary, const KerfFunction *function)
+{
+	return read_range(binary, function->address, function->address + function->size);
 }
 
 static const char *displace(const Scan *scan, KerfHookPlace *place)
@@ -178,7 +194,7 @@ static void check_guess(const KerfBranch *guess, void *data)
 	if (guess->from < scan->decoded_end)
 		return;
 	scan->decoded_end = end;
-	kerf_arch_visit_branches(read_range(scan->binary, start, end), judge_branch, scan);
+	kerf_arch_visit_branches(read_range(scan->binary, start, end), scan->judge, scan->data);
 }
 
 /* A program that BOLT has optimised, such as rustc, has more than one. */
@@ -193,18 +209,40 @@ static void scan_code_segments(Scan *scan)
 	}
 }
 
-void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count)
+/* The caller frees its guarded bits. */
+static Scan begin_scan(KerfBinary *binary, KerfBranchVisitor judge, void *data)
 {
 	const KerfBinaryInfo *info = kerf_binary_get_info(binary);
-	Scan scan = { .binary = binary };
-	bool any = false, ignores_callers;
+	Scan scan = { .binary = binary, .judge = judge, .data = data };
 
 	scan.functions = kerf_binary_get_functions(binary, &scan.function_count);
-	ignores_callers = is_instrumented(&scan);
-	scan.places = g_new0(KerfHookPlace *, scan.function_count);
 	scan.guarded.first = info->code_start;
 	scan.guarded.count = MIN(info->code_end - info->code_start, MAX_CODE_SPAN);
 	scan.guarded.bits = g_malloc0(scan.guarded.count / 8 + 1);
+	return scan;
+}
+
+void kerf_hookable_visit_branches_into(KerfBinary *binary, const GArray *patches,
+				       KerfBranchVisitor visit, void *data)
+{
+	Scan scan = begin_scan(binary, visit, data);
+
+	for (guint i = 0; i < patches->len; i++) {
+		uint64_t address = g_array_index(patches, KerfCode, i).address;
+
+		guard(&scan, address + 1, address + KERF_PATCH_SIZE);
+	}
+	if (patches->len)
+		scan_code_segments(&scan);
+	g_free(scan.guarded.bits);
+}
+
+void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count)
+{
+	Scan scan = begin_scan(binary, judge_branch, &scan);
+	bool any = false, ignores_callers = is_instrumented(&scan);
+
+	scan.places = g_new0(KerfHookPlace *, scan.function_count);
 	for (KerfHookPlace *place = places; place < places + count; place++) {
 		const KerfFunction *function = place->function;
 
@@ -249,9 +287,8 @@ GPtrArray *kerf_hookable_find_bodies(KerfBinary *binary, const KerfFunction *fun
 	Resolver resolver = { binary, g_ptr_array_new() };
 
 	if (function->flags & KERF_FUNCTION_IFUNC)
-		kerf_arch_visit_branches(
-			read_range(binary, function->address, function->address + function->size),
-			add_choice, &resolver);
+		kerf_arch_visit_branches(kerf_hookable_read(binary, function), add_choice,
+					 &resolver);
 	if (!resolver.bodies->len)
 		g_ptr_array_add(resolver.bodies, (gpointer)function);
 	return resolver.bodies;

@@ -12,6 +12,15 @@ typedef struct {
 	KerfDisplacement displacement;
 } KerfHookPlace;
 
+/* Why none of its code can be patched, or NULL. */
+const char *kerf_hookable_refuse_module(const KerfBinary *binary);
+
+KerfCode kerf_hookable_read(KerfBinary *binary, const KerfFunction *function);
+
+/* Visits, among others, each branch into a jump that would stand on one of @patches (KerfCode). */
+void kerf_hookable_visit_branches_into(KerfBinary *binary, const GArray *patches,
+				       KerfBranchVisitor visit, void *data);
+
 /* Fills in each of @places from its function. Scans all of the binary's code, once. */
 void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count);
 

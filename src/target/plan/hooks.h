@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
 	GArray *all; /* of KerfHook */
 	bool has_transactions;
+	bool is_causal;      /* hooks count progress, and system calls are wrapped */
 	uint32_t bound_flag; /* KERF_TAG_BOUND, if the runtime needs to be told; else 0 */
 	GHashTable *by_function, *by_probe; /* 1 + the number */
 	GHashTable *timed_modules;          /* those with probes or transactions */

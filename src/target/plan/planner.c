@@ -4,6 +4,7 @@
 #include "target/plan/hookable.h"
 #include "target/plan/probes.h"
 #include "target/plan/services.h"
+#include "target/plan/system_calls.h"
 #include "wire/ring.h"
 
 struct KerfPlanner {
@@ -57,6 +58,11 @@ void kerf_planner_use_timers(KerfPlanner *planner)
 void kerf_planner_flag_bounds(KerfPlanner *planner)
 {
 	planner->hooks->bound_flag = KERF_TAG_BOUND;
+}
+
+void kerf_planner_make_causal(KerfPlanner *planner)
+{
+	planner->hooks->is_causal = true;
 }
 
 bool kerf_planner_hooks_exec(const KerfPlanner *planner)
@@ -170,10 +176,11 @@ static void add_tracing(KerfPlanner *planner, KerfStubs *stubs, KerfModule *modu
 			const Wish *wish, bool is_entry_only)
 {
 	struct kerf_wire_hook hook = { .tag = KERF_TAG_ENTER | get_hook_id(planner, module, wish) };
+	bool is_marked = kerf_hooks_get(planner->hooks, hook.tag & KERF_TAG_NUMBER)->marks;
 
-	if (is_entry_only)
+	if (is_entry_only || (planner->hooks->is_causal && !is_marked))
 		hook.tag |= KERF_TAG_NO_EXIT;
-	if (kerf_hooks_get(planner->hooks, hook.tag & KERF_TAG_NUMBER)->marks)
+	if (is_marked)
 		hook.tag |= planner->hooks->bound_flag;
 	add_argument(planner, module, wish, &hook);
 	kerf_hooks_get(planner->hooks, hook.tag & KERF_TAG_NUMBER)->argument_is_signed |=
@@ -233,28 +240,62 @@ static int compare_places(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
+/* The loader waits for nobody, and the runtime makes its calls for itself. */
+static GArray *find_system_calls(KerfPlanner *planner, KerfModule *module,
+				 const KerfHookPlace *places, size_t count)
+{
+	unsigned missed = 0;
+	GArray *windows = planner->hooks->is_causal && !module->is_runtime &&
+					  !g_str_has_prefix(module->name, "ld-linux")
+				  ? kerf_system_calls_find(module->binary, places, count, &missed)
+				  : g_array_new(FALSE, FALSE, sizeof(KerfCode));
+
+	if (missed)
+		kerf_notes_add(planner->notes,
+			       "%u of the system calls in %s cannot be patched, so a wait in one "
+			       "of them would not be understood",
+			       missed, module->name);
+	return windows;
+}
+
+/* Those from *@next on that lie before @end. */
+static void wrap_system_calls(KerfStubs *stubs, const GArray *windows, guint *next, uint64_t end)
+{
+	for (; *next < windows->len && g_array_index(windows, KerfCode, *next).address < end;
+	     ++*next) {
+		KerfCode window = g_array_index(windows, KerfCode, *next);
+
+		kerf_stubs_begin(stubs, window);
+		kerf_stubs_resume(stubs,
+				  &(KerfDisplacement){ .entry = window.address, .moved = window });
+	}
+}
+
 static GBytes *grant(KerfPlanner *planner, KerfModule *module, GHashTable *wishes)
 {
-	guint count;
+	guint count, next_window = 0;
 	g_autofree gpointer *functions = g_hash_table_get_keys_as_array(wishes, &count);
-	g_autofree KerfHookPlace *places = g_new0(KerfHookPlace, count);
+	g_autofree KerfHookPlace *places = g_new0(KerfHookPlace, count + 1);
 	g_autoptr(GArray) probes =
 		kerf_probes_plan(module, planner->scores, planner->hooks, planner->notes);
-	g_autoptr(KerfStubs) stubs = kerf_stubs_new(probes);
+	g_autoptr(KerfStubs) stubs = kerf_stubs_new(probes, planner->hooks->is_causal);
+	g_autoptr(GArray) windows = NULL;
 
-	if (!count)
-		return kerf_stubs_finish(stubs);
 	for (guint i = 0; i < count; i++)
 		places[i].function = functions[i];
 	qsort(places, count, sizeof(*places), compare_places);
-	kerf_hookable_check(module->binary, places, count);
+	if (count)
+		kerf_hookable_check(module->binary, places, count);
+	windows = find_system_calls(planner, module, places, count);
 	for (const KerfHookPlace *place = places; place < places + count; place++) {
 		const Wish *wish = g_hash_table_lookup(wishes, place->function);
 
 		keep_score(planner, module, wish, place);
+		wrap_system_calls(stubs, windows, &next_window, place->function->address);
 		if (!place->refusal)
 			add_stub(planner, stubs, module, wish, place);
 	}
+	wrap_system_calls(stubs, windows, &next_window, UINT64_MAX);
 	return kerf_stubs_finish(stubs);
 }
 

@@ -86,8 +86,9 @@ GArray *kerf_probes_plan(KerfModule *module, GArray *scores, KerfHooks *hooks, K
 	GArray *stubs = g_array_new(FALSE, FALSE, sizeof(KerfProbeStub));
 	g_autoptr(GHashTable) tokens = kerf_hash_table_new(NULL);
 	size_t count = 0;
-	const KerfProbe *probes =
-		names_any_probe(scores) ? kerf_binary_get_probes(module->binary, &count) : NULL;
+	const KerfProbe *probes = hooks->is_causal || names_any_probe(scores)
+					  ? kerf_binary_get_probes(module->binary, &count)
+					  : NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		const KerfProbe *probe = &probes[i];
@@ -96,11 +97,13 @@ GArray *kerf_probes_plan(KerfModule *module, GArray *scores, KerfHooks *hooks, K
 		const char *refusal = kerf_probe_check(module->binary, probe, &stub.value);
 		g_autoptr(GPtrArray) matching = match(scores, probe, refusal);
 		KerfHook hook = { .module = module, .probe = probe, .name = probe->name };
+		bool is_wanted = matching->len ||
+				 (hooks->is_causal && kerf_probe_shows_progress(probe->kind));
 
-		if (matching->len && refusal)
+		if (is_wanted && refusal)
 			kerf_notes_warn(notes, "cannot switch on probe %s in %s: %s", probe->name,
 					module->name, refusal);
-		if (!matching->len || refusal)
+		if (!is_wanted || refusal)
 			continue;
 		stub.tag = make_tag(hooks, kerf_hooks_intern(hooks, hook, matching));
 		g_array_append_val(stubs, stub);

@@ -17,6 +17,9 @@
 struct KerfDriver {
 	KerfHelper *ready, *load;
 	uint64_t ready_timeout_ns;
+	bool may_be_cut_short, was_cut_short;
+	void (*chore)(void *data);
+	void *chore_data;
 	KerfNotes *notes;
 	KerfProcess *server;
 	GHashTable *own_children; /* Kerf's, before the server could leave it any */
@@ -41,6 +44,7 @@ KerfDriver *kerf_driver_new(const KerfServerOptions *options, KerfNotes *notes, 
 	KerfDriver *driver = g_new0(KerfDriver, 1);
 
 	driver->ready_timeout_ns = options->ready_timeout_ns;
+	driver->may_be_cut_short = options->may_be_cut_short;
 	driver->notes = notes;
 	driver->own_children = g_hash_table_new(NULL, NULL);
 	if (add_helper(&driver->ready, "--ready", options->ready, options->shows_output, error) &&
@@ -65,7 +69,8 @@ void kerf_driver_free(KerfDriver *driver)
 
 static bool owns_server(const KerfDriver *driver)
 {
-	return (driver->ready || driver->load) && !driver->server->is_adopted;
+	return (driver->ready || driver->load || driver->may_be_cut_short) &&
+	       !driver->server->is_adopted;
 }
 
 void kerf_driver_take(KerfDriver *driver, KerfProcess *server)
@@ -234,6 +239,8 @@ static bool signal_server(KerfDriver *driver, int signal, uint64_t patience_ns)
 	for (;; g_usleep(WAIT_US)) {
 		g_autoptr(GArray) pids = list_server(driver);
 
+		if (driver->chore)
+			driver->chore(driver->chore_data);
 		if (!pids->len || kerf_monotonic_ns() >= deadline)
 			return !pids->len;
 		for (guint i = 0; i < pids->len; i++)
@@ -253,14 +260,27 @@ static void end_server(KerfDriver *driver)
 	had_ended = kerf_process_reap(server, false);
 	if (!signal_server(driver, SIGTERM, GRACE_NS)) {
 		kerf_notes_warn(driver->notes,
-				"the server still ran %d s after SIGTERM, so it got SIGKILL",
+				"the %s still ran %d s after SIGTERM, so it got SIGKILL",
+				driver->ready || driver->load ? "server" : "program",
 				KERF_SERVER_GRACE_SECONDS);
 		signal_server(driver, SIGKILL, GRACE_NS);
 		if (!had_ended && server->status == 128 + SIGKILL)
 			server->status = 0;
 	}
-	if (!had_ended && server->status == 128 + SIGTERM)
+	if (!had_ended && (server->status == 128 + SIGTERM || driver->was_cut_short))
 		server->status = 0;
+}
+
+void kerf_driver_set_chore(KerfDriver *driver, void (*chore)(void *data), void *data)
+{
+	driver->chore = chore;
+	driver->chore_data = data;
+}
+
+void kerf_driver_cut_short(KerfDriver *driver)
+{
+	driver->was_cut_short = true;
+	driver->phase = KERF_SERVER_DONE;
 }
 
 bool kerf_driver_finish(KerfDriver *driver, GError **error)

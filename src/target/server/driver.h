@@ -15,6 +15,7 @@ typedef struct {
 	const char *ready, *load; /* each may be NULL */
 	uint64_t ready_timeout_ns;
 	bool shows_output;
+	bool may_be_cut_short;
 } KerfServerOptions;
 
 typedef enum {
@@ -34,6 +35,11 @@ void kerf_driver_free(KerfDriver *driver);
 void kerf_driver_take(KerfDriver *driver, KerfProcess *server);
 
 KerfServerPhase kerf_driver_step(KerfDriver *driver);
+
+/* Makes the finish end the load and the program at once. The options must allow that. */
+void kerf_driver_cut_short(KerfDriver *driver);
+/* @chore is called again and again while the finish waits for the server. */
+void kerf_driver_set_chore(KerfDriver *driver, void (*chore)(void *data), void *data);
 
 /*
  * Lets the load run to its end, and then ends the server and the processes that it left, unless it
