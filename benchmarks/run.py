@@ -5,6 +5,7 @@ import sys
 import tempfile
 from typing import Callable, Iterator
 
+import causal
 import ctf
 import probes
 import sampling
@@ -22,6 +23,10 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "hot-path": probes.hot_path,
     "transactions": probes.building_speed,
     "ctf": ctf.writer_speed,
+    "causal": causal.accuracy,
+    "causal-further": causal.further_accuracy,
+    "causal-ranking": causal.ranking,
+    "causal-overhead": causal.overhead,
 }
 
 
