@@ -17,6 +17,7 @@ typedef struct {
 	bool wants_source, has_source;
 	bool shows_inlined; /* what is inlined in it counts for itself */
 	GArray *spans;      /* by address; NULL until it is learnt */
+	KerfPiece *as_outsider;
 } Body;
 
 /* The instructions of one module that are being described. */
@@ -60,7 +61,9 @@ static void body_free(gpointer data)
 KerfAtlas *kerf_atlas_new(const KerfCausalOptions *options, GError **error)
 {
 	KerfAtlas *atlas = g_new0(KerfAtlas, 1);
+	g_autofree char *folder = g_get_current_dir();
 
+	atlas->folder = g_strconcat(folder, "/", NULL);
 	atlas->is_by_line = options->is_by_line;
 	atlas->pieces = g_ptr_array_new_with_free_func(piece_free);
 	atlas->idling = piece_new("");
@@ -87,6 +90,7 @@ void kerf_atlas_free(KerfAtlas *atlas)
 	g_hash_table_unref(atlas->by_name);
 	g_ptr_array_unref(atlas->pieces);
 	piece_free(atlas->idling);
+	g_free(atlas->folder);
 	g_free(atlas);
 }
 
@@ -112,11 +116,13 @@ static bool is_in_scope(KerfAtlas *atlas, const KerfFrame *frame)
 
 static void add_own_piece(KerfAtlas *atlas, Span *span, const KerfFrame *frame)
 {
-	g_autofree char *line =
-		atlas->is_by_line && frame->source.file
-			? g_strdup_printf("%s:%u", frame->source.file, frame->source.line)
-			: NULL;
+	const char *file = atlas->is_by_line ? frame->source.file : NULL;
+	g_autofree char *line = NULL;
 
+	if (file && g_str_has_prefix(file, atlas->folder))
+		file += strlen(atlas->folder);
+	if (file)
+		line = g_strdup_printf("%s:%u", file, frame->source.line);
 	add_piece(atlas, span, line ?: frame->source.function, frame);
 }
 
@@ -337,42 +343,77 @@ static const Span *find_span(const Body *body, uint64_t address)
 	return &g_array_index(body->spans, Span, low);
 }
 
+/* Makes a function that is out of scope a piece all the same, and the innermost of @pieces. */
+static KerfPiece *add_outsider(KerfAtlas *atlas, Body *body, GPtrArray *pieces)
+{
+	if (!body->as_outsider) {
+		g_autoptr(GPtrArray) one = g_ptr_array_new();
+
+		add_piece(atlas, &(Span){ .pieces = one }, body->frame.source.function,
+			  &body->frame);
+		body->as_outsider = one->pdata[0];
+		add_range(body->as_outsider, body->frame.module, body->function->address,
+			  body->function->address + body->function->size);
+	}
+	if (!g_ptr_array_find(pieces, body->as_outsider, NULL))
+		g_ptr_array_insert(pieces, 0, body->as_outsider);
+	return body->as_outsider;
+}
+
 /* Without debug information, a thread's closure may show only as the system's function. */
 static void add_stand_in(KerfAtlas *atlas, const KerfCodeStack *stack, GPtrArray *pieces)
 {
 	for (size_t i = 0; i < stack->count && !pieces->len; i++) {
-		const Body *body = get_body(atlas, stack, i);
-		Span span = { .pieces = pieces };
+		Body *body = get_body(atlas, stack, i);
 
-		if (!body || kerf_is_system_module(body->frame.module) ||
-		    g_str_equal(body->frame.source.function, "_start"))
-			continue;
-		add_piece(atlas, &span, body->frame.source.function, &body->frame);
-		if (!((KerfPiece *)pieces->pdata[0])->ranges->len)
-			add_range(pieces->pdata[0], body->frame.module, body->function->address,
-				  body->function->address + body->function->size);
+		if (body && !kerf_is_system_module(body->frame.module) &&
+		    !g_str_equal(body->frame.source.function, "_start"))
+			add_outsider(atlas, body, pieces);
 	}
+}
+
+/* An address says little, so in a stripped module the time goes to a caller that has a name. */
+static bool hides_behind_caller(KerfAtlas *atlas, const KerfCodeStack *stack, size_t index)
+{
+	const KerfLocatedCode *code = &stack->frames[index];
+
+	for (size_t i = index + 1; i < stack->count && !code->function->symbol; i++) {
+		const Body *caller = get_body(atlas, stack, i);
+
+		if (caller && caller->frame.module == code->module && caller->function->symbol)
+			return !caller->shows_inlined;
+	}
+	return false;
 }
 
 GPtrArray *kerf_atlas_follow(KerfAtlas *atlas, const KerfCodeStack *stack)
 {
 	g_autoptr(GPtrArray) pieces = g_ptr_array_new();
+	bool is_unguided = !atlas->targets->len && !atlas->scope->len;
+	Body *entered = NULL; /* the system's function that the program's own code has called */
 
 	if (stack->count && stack->frames[0].module &&
 	    kerf_is_spinning_module(stack->frames[0].module))
 		return NULL;
 	for (size_t i = 0; i < stack->count; i++) {
-		const Body *body = get_body(atlas, stack, i);
+		Body *body = get_body(atlas, stack, i);
 		const Span *span = body ? find_span(body, stack->frames[i].address) : NULL;
 
 		if (span && span->is_idle)
 			return NULL;
-		for (guint j = 0; span && j < span->pieces->len; j++)
+		if (!span || (is_unguided && hides_behind_caller(atlas, stack, i)))
+			continue;
+		if (!pieces->len && !span->pieces->len &&
+		    !(body->function->flags & KERF_FUNCTION_PLT))
+			entered = body;
+		for (guint j = 0; j < span->pieces->len; j++)
 			if (!g_ptr_array_find(pieces, span->pieces->pdata[j], NULL))
 				g_ptr_array_add(pieces, span->pieces->pdata[j]);
 	}
-	if (!atlas->targets->len && !atlas->scope->len)
+	if (is_unguided && !pieces->len)
 		add_stand_in(atlas, stack, pieces);
+	else if (is_unguided && entered && !atlas->is_by_line)
+		add_outsider(atlas, entered, pieces)->is_system = true;
 	return g_steal_pointer(&pieces);
 }
 

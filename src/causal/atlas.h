@@ -13,6 +13,8 @@ typedef struct {
 	char *name;
 	GArray *ranges; /* of places, in any order */
 	bool is_excluded;
+	bool is_dropped;    /* at the last choice of candidates, for merely containing others */
+	bool is_system;     /* the system's function, as the program's own code calls it */
 	uint64_t published; /* the offset of the ranges in the session; 0 once they have grown */
 
 	/* With its callees, while the program made progress. */
@@ -20,7 +22,8 @@ typedef struct {
 	uint64_t self_ns;    /* as the innermost piece */
 	GHashTable *callers; /* the time under each, by KerfPiece */
 	uint64_t seen_at_ns;
-	uint32_t id; /* as a target in the recording, or 0 */
+	KerfStoredTarget settled; /* its times when they were last written, or a whole run ended */
+	uint32_t id;              /* as a target in the recording, or 0 */
 } KerfPiece;
 
 typedef struct {
@@ -31,6 +34,7 @@ typedef struct {
 	bool lacks_lines;  /* some function stands in for its lines */
 
 	GHashTable *by_name, *bodies;
+	char *folder; /* lines of files in it are named without it */
 } KerfAtlas;
 
 KerfAtlas *kerf_atlas_new(const KerfCausalOptions *options, GError **error);

@@ -49,14 +49,17 @@ static void publish_idling(KerfConduct *conduct)
 	session->shared->causal.idle_if_innermost = ranges->len ? publish(conduct, &spinning) : 0;
 }
 
-static void take_stock(KerfConduct *conduct, bool is_last)
+/* Phases weigh rightly only in whole runs, so once there is one, the part of another is left out.
+ */
+static void take_stock(KerfConduct *conduct, bool ends_whole_run)
 {
 	uint64_t now = kerf_slicer_now(conduct->slicer);
 
 	kerf_census_update(conduct->census, conduct->collector->writer->manifest->sample_period_ns,
 			   now);
-	kerf_ledger_write_shares(conduct->ledger, conduct->census, is_last);
-	kerf_ledger_rank(conduct->ledger, conduct->census, now - LATELY_NS);
+	if (ends_whole_run || !conduct->has_seen_whole_run)
+		kerf_ledger_settle(conduct->ledger, conduct->census);
+	kerf_ledger_write_shares(conduct->ledger, false);
 }
 
 static bool has_watched_enough(const KerfConduct *conduct, uint64_t now)
@@ -81,29 +84,28 @@ static void show(KerfConduct *conduct, uint64_t now)
 	kerf_progress_show(conduct->progress, line);
 }
 
-/* Leaves the block empty if there is nothing to learn, or it is too soon to think again. */
+/* Leaves the block empty if there is nothing to learn. */
 static void plan_block(KerfConduct *conduct)
 {
-	uint64_t start = kerf_slicer_now(conduct->slicer), now;
+	uint64_t start = kerf_slicer_now(conduct->slicer), now = start;
 	const KerfStandings *standings = &conduct->ledger->standings;
 
-	if (start >= conduct->next_plan_ns)
+	if (start >= conduct->next_plan_ns) {
 		take_stock(conduct, false);
-	now = kerf_slicer_now(conduct->slicer);
-	if (start >= conduct->next_plan_ns)
+		kerf_ledger_rank(conduct->ledger, conduct->census, start - LATELY_NS);
+		now = kerf_slicer_now(conduct->slicer);
 		conduct->next_plan_ns =
 			now + MIN((now - start) * PLANNING_DIVISOR, KERF_NS_PER_SECOND);
+	}
 	publish_idling(conduct);
 	conduct->is_clear = kerf_strategy_is_clear(standings) && has_watched_enough(conduct, now);
-	/* Phases weigh rightly only in whole runs, so one that can be finished is. */
-	conduct->base.has_enough = conduct->is_clear && (!conduct->has_seen_whole_run ||
-							 conduct->options->is_end_to_end);
+	conduct->base.has_enough = conduct->is_clear;
 	if (!conduct->is_clear || conduct->options->record.budget_ns)
 		kerf_strategy_choose(standings, BLOCK_SLICES, conduct->block);
 	show(conduct, now);
 }
 
-/* A baseline comes before and after each block, and the planning just before a baseline's end. */
+/* A baseline comes before and after each block. */
 static KerfTreatment choose_treatment(KerfConduct *conduct, bool follows_baseline)
 {
 	KerfChoice choice;
@@ -176,7 +178,8 @@ static uint64_t step(KerfConductor *base)
 		keep_slice(conduct);
 	} else {
 		conduct->has_progress = true;
-		conduct->treatment = KERF_BASELINE;
+		if (news != KERF_SLICER_CARRIES_ON)
+			conduct->treatment = KERF_BASELINE;
 		publish_idling(conduct);
 		kerf_census_decide(conduct->census, news == KERF_SLICER_RESUMED);
 	}
@@ -200,11 +203,13 @@ static void end_run(KerfConductor *base, bool is_whole)
 {
 	KerfConduct *conduct = (KerfConduct *)base;
 
-	conduct->has_seen_whole_run |= is_whole;
-	if (is_whole && conduct->is_in_whole_slice) {
+	if (is_whole && conduct->is_in_whole_slice)
 		kerf_slicer_finish_whole(conduct->slicer, 1);
+	if (is_whole && (conduct->is_in_whole_slice || kerf_slicer_finish_early(conduct->slicer)))
 		keep_slice(conduct);
-	}
+	if (is_whole)
+		take_stock(conduct, true);
+	conduct->has_seen_whole_run |= is_whole;
 	kerf_slicer_rest(conduct->slicer);
 	conduct->is_in_whole_slice = false;
 	conduct->ready_count = conduct->collector->link->ready_count;
@@ -219,7 +224,9 @@ static bool finish(KerfConductor *base, KerfCollector *collector, GError **error
 	g_clear_pointer(&conduct->progress, kerf_progress_free);
 	if (!conduct->collector)
 		return true;
-	take_stock(conduct, true);
+	take_stock(conduct, false);
+	kerf_ledger_rank(conduct->ledger, conduct->census, 0);
+	kerf_ledger_write_shares(conduct->ledger, true);
 	if (conduct->is_clear && conduct->options->record.budget_ns && !conduct->has_seen_whole_run)
 		kerf_notes_add(&collector->notes,
 			       "the ranking was clear, so the program was ended early; any later "

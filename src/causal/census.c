@@ -139,6 +139,7 @@ void kerf_census_update(KerfCensus *census, uint64_t period_ns, uint64_t now_ns)
 
 typedef struct {
 	double own_ns;    /* in itself, and in helpers that it shares with others */
+	double system_ns; /* in the system's functions that it calls */
 	double callee_ns; /* in the largest of its other callees */
 } Worth;
 
@@ -162,6 +163,7 @@ static Worth *get_worth(GHashTable *worths, gconstpointer piece)
 	return g_hash_table_lookup(worths, piece);
 }
 
+/* Helpers do not make a thread's first function a candidate. */
 static void credit_callers(GHashTable *worths, const KerfPiece *piece)
 {
 	bool is_helper = is_shared_helper(piece);
@@ -173,9 +175,10 @@ static void credit_callers(GHashTable *worths, const KerfPiece *piece)
 	while (g_hash_table_iter_next(&callers, &caller, &ns)) {
 		Worth *worth = get_worth(worths, caller);
 
-		/* A helper that a thread's first function calls is a candidate itself. */
-		if (is_helper && caller &&
-		    !g_hash_table_contains(((KerfPiece *)caller)->callers, NULL))
+		if (piece->is_system)
+			worth->system_ns += (double)GPOINTER_TO_SIZE(ns);
+		else if (is_helper && caller &&
+			 !g_hash_table_contains(((KerfPiece *)caller)->callers, NULL))
 			worth->own_ns += (double)GPOINTER_TO_SIZE(ns);
 		else
 			worth->callee_ns = fmax(worth->callee_ns, (double)GPOINTER_TO_SIZE(ns));
@@ -184,8 +187,33 @@ static void credit_callers(GHashTable *worths, const KerfPiece *piece)
 
 static bool merely_contains(const KerfPiece *piece, const Worth *worth)
 {
-	return worth->own_ns < OWN_SHARE * (double)kerf_piece_get_time(piece) &&
-	       worth->own_ns <= worth->callee_ns;
+	double time_ns = (double)kerf_piece_get_time(piece);
+	bool is_first = g_hash_table_contains(piece->callers, NULL);
+
+	if (worth->own_ns >= OWN_SHARE * time_ns)
+		return false;
+	if (is_first && worth->own_ns <= worth->system_ns)
+		return true;
+	return worth->own_ns <= worth->callee_ns &&
+	       2 * (worth->own_ns + worth->system_ns) <= time_ns;
+}
+
+/* The system's functions show only where no caller does, as epoll_wait in an event loop. */
+static uint64_t get_time_to_show(GHashTable *worths, const KerfPiece *piece)
+{
+	GHashTableIter callers;
+	gpointer caller, ns;
+	uint64_t orphaned_ns = 0;
+
+	if (!piece->is_system)
+		return merely_contains(piece, get_worth(worths, piece))
+			       ? 0
+			       : kerf_piece_get_time(piece);
+	g_hash_table_iter_init(&callers, piece->callers);
+	while (g_hash_table_iter_next(&callers, &caller, &ns))
+		if (caller && merely_contains(caller, get_worth(worths, caller)))
+			orphaned_ns += GPOINTER_TO_SIZE(ns);
+	return 2 * orphaned_ns >= kerf_piece_get_time(piece) ? orphaned_ns : 0;
 }
 
 static int compare_pieces(const void *a, const void *b)
@@ -206,10 +234,11 @@ GPtrArray *kerf_census_choose(const KerfCensus *census, uint64_t least_ns)
 		credit_callers(worths, atlas->pieces->pdata[i]);
 	for (guint i = 0; i < atlas->pieces->len; i++) {
 		KerfPiece *piece = atlas->pieces->pdata[i];
+		uint64_t shown_ns =
+			atlas->targets->len ? UINT64_MAX : get_time_to_show(worths, piece);
 
-		if (piece->samples && !piece->is_excluded &&
-		    (atlas->targets->len || (kerf_piece_get_time(piece) >= least_ns &&
-					     !merely_contains(piece, get_worth(worths, piece)))))
+		piece->is_dropped = !shown_ns;
+		if (piece->samples && !piece->is_excluded && shown_ns > least_ns)
 			g_ptr_array_add(chosen, piece);
 	}
 	g_ptr_array_sort(chosen, compare_pieces);

@@ -9,6 +9,8 @@
 #define MAX_CANDIDATES 500
 #define STRETCH_STEP 4
 #define MAX_STRETCH 16
+/* Times are written as they grow by such a part, for a recording that is never finished. */
+#define SHARE_GROWTH_DIVISOR 4
 
 KerfLedger *kerf_ledger_new(KerfCollector *collector, const KerfCausalOptions *options)
 {
@@ -19,7 +21,6 @@ KerfLedger *kerf_ledger_new(KerfCollector *collector, const KerfCausalOptions *o
 	ledger->collector = collector;
 	ledger->is_end_to_end = options->is_end_to_end;
 	ledger->slices = g_array_new(FALSE, FALSE, sizeof(KerfSlice));
-	ledger->targets = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(KerfStoredTarget)), 1);
 	ledger->points = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(KerfStoredPoint)), 1);
 	ledger->stretches = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(unsigned)), 1);
 	ledger->pieces = g_ptr_array_new();
@@ -42,7 +43,6 @@ void kerf_ledger_free(KerfLedger *ledger)
 		return;
 	kerf_track_close(&ledger->track);
 	g_array_unref(ledger->slices);
-	g_array_unref(ledger->targets);
 	g_array_unref(ledger->points);
 	g_array_unref(ledger->stretches);
 	g_ptr_array_unref(ledger->pieces);
@@ -54,13 +54,11 @@ void kerf_ledger_free(KerfLedger *ledger)
 
 void kerf_ledger_enter(KerfLedger *ledger, KerfPiece *piece)
 {
-	KerfStoredTarget target = { .name = piece->name };
 	unsigned stretch = 1;
 
 	if (piece->id)
 		return;
-	piece->id = ledger->targets->len;
-	g_array_append_val(ledger->targets, target);
+	piece->id = ledger->pieces->len;
 	g_array_append_val(ledger->stretches, stretch);
 	g_ptr_array_add(ledger->pieces, piece);
 	kerf_symbol_log_add_target(ledger->collector->writer->symbols, piece->name);
@@ -97,29 +95,44 @@ void kerf_ledger_write_slices(KerfLedger *ledger)
 		       sizeof(KerfSlice));
 }
 
-static KerfStoredTarget get_share(const KerfLedger *ledger, const KerfCensus *census, guint id)
+/* Of the whole program if @piece is NULL. */
+static KerfStoredTarget get_share(const KerfLedger *ledger, const KerfCensus *census,
+				  const KerfPiece *piece)
 {
-	const KerfPiece *piece = ledger->pieces->pdata[id];
+	const GArray *slices = ledger->slices;
+	uint64_t count = slices->len ? g_array_index(slices, KerfSlice, slices->len - 1).number : 0;
 
-	return piece ? (KerfStoredTarget){ piece->name, piece->samples, piece->cpu_ns,
-					   piece->wait_ns }
-		     : (KerfStoredTarget){ NULL, census->samples, census->cpu_ns, 0 };
+	if (!piece)
+		return (KerfStoredTarget){ .samples = census->samples,
+					   .cpu_ns = census->cpu_ns,
+					   .slices = count };
+	return (KerfStoredTarget){ piece->name,    piece->samples, piece->cpu_ns,
+				   piece->wait_ns, count,          piece->is_dropped };
 }
 
-void kerf_ledger_write_shares(KerfLedger *ledger, const KerfCensus *census, bool is_last)
+void kerf_ledger_settle(KerfLedger *ledger, const KerfCensus *census)
 {
-	/* Often enough for a recording that is never finished to be right within a few per cent. */
-	const uint64_t growth_divisor = 32;
+	ledger->settled = get_share(ledger, census, NULL);
+	for (guint i = 0; i < census->atlas->pieces->len; i++) {
+		KerfPiece *piece = census->atlas->pieces->pdata[i];
 
-	for (guint id = 0; id < ledger->targets->len; id++) {
-		KerfStoredTarget *stored = &g_array_index(ledger->targets, KerfStoredTarget, id);
-		KerfStoredTarget share = get_share(ledger, census, id);
+		piece->settled = get_share(ledger, census, piece);
+	}
+}
 
-		if (share.samples - stored->samples <=
-		    (is_last ? 0 : stored->samples / growth_divisor))
-			continue;
-		*stored = share;
-		kerf_symbol_log_set_share(ledger->collector->writer->symbols, id, stored);
+void kerf_ledger_write_shares(KerfLedger *ledger, bool is_last)
+{
+	uint64_t written = ledger->written_share_slices;
+
+	if (!is_last && ledger->settled.slices <= written + written / SHARE_GROWTH_DIVISOR)
+		return;
+	ledger->written_share_slices = ledger->settled.slices;
+	for (guint id = 0; id < ledger->pieces->len; id++) {
+		const KerfPiece *piece = ledger->pieces->pdata[id];
+		KerfStoredTarget share = piece ? piece->settled : ledger->settled;
+
+		share.is_dropped = piece && piece->is_dropped;
+		kerf_symbol_log_set_share(ledger->collector->writer->symbols, id, &share);
 	}
 }
 
@@ -127,8 +140,8 @@ static void analyse(KerfLedger *ledger, const KerfCensus *census)
 {
 	g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(KerfStoredTarget));
 
-	for (guint id = 0; id < ledger->targets->len; id++) {
-		KerfStoredTarget share = get_share(ledger, census, id);
+	for (guint id = 0; id < ledger->pieces->len; id++) {
+		KerfStoredTarget share = get_share(ledger, census, ledger->pieces->pdata[id]);
 
 		g_array_append_val(shares, share);
 	}
@@ -186,7 +199,7 @@ void kerf_ledger_rank(KerfLedger *ledger, const KerfCensus *census, uint64_t lat
 	GArray *candidates = ledger->standings.candidates;
 	g_autoptr(GPtrArray) pieces =
 		kerf_census_choose(census, (uint64_t)(LEAST_SHARE * (double)ledger->span_ns));
-	g_autofree KerfCandidate **by_id = g_new0(KerfCandidate *, ledger->targets->len);
+	g_autofree KerfCandidate **by_id = g_new0(KerfCandidate *, ledger->pieces->len);
 
 	analyse(ledger, census);
 	g_array_set_size(candidates, MIN(pieces->len, MAX_CANDIDATES));
@@ -204,7 +217,7 @@ void kerf_ledger_rank(KerfLedger *ledger, const KerfCensus *census, uint64_t lat
 			by_id[piece->id] = candidate;
 	}
 	take_cells(ledger, by_id);
-	for (guint id = 1; id < ledger->targets->len; id++)
+	for (guint id = 1; id < ledger->pieces->len; id++)
 		if (by_id[id])
 			by_id[id]->stretch = g_array_index(ledger->stretches, unsigned, id);
 	count_slices(ledger, by_id);

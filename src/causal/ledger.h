@@ -4,8 +4,6 @@
 #include "causal/strategy.h"
 #include "record/collector.h"
 
-#define KERF_END_TO_END_POINT "end-to-end"
-
 typedef struct {
 	GArray *slices; /* the slicer appends to it */
 	uint64_t span_ns;
@@ -14,8 +12,10 @@ typedef struct {
 	KerfCollector *collector;
 	KerfTrack track;
 	guint written;
+	uint64_t written_share_slices;
 	bool is_end_to_end;
-	GArray *targets, *points; /* as the recording has them */
+	GArray *points;           /* as the recording has them */
+	KerfStoredTarget settled; /* of the whole program */
 	GPtrArray *pieces;        /* by id */
 	GArray *stretches;        /* likewise */
 	KerfSlices *results;
@@ -30,8 +30,10 @@ void kerf_ledger_enter(KerfLedger *ledger, KerfPiece *piece);
 
 /* Writes the new slices to the recording. */
 void kerf_ledger_write_slices(KerfLedger *ledger);
-/* And the targets' times, where they have grown by much or if @is_last. */
-void kerf_ledger_write_shares(KerfLedger *ledger, const KerfCensus *census, bool is_last);
+/* Takes the pieces' times so far as those that the recording is to have. */
+void kerf_ledger_settle(KerfLedger *ledger, const KerfCensus *census);
+/* Writes those, if they have grown by much or if @is_last. */
+void kerf_ledger_write_shares(KerfLedger *ledger, bool is_last);
 
 /* Works the standings out afresh. Pieces not seen since @lately_ns count as not running. */
 void kerf_ledger_rank(KerfLedger *ledger, const KerfCensus *census, uint64_t lately_ns);

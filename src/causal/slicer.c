@@ -9,8 +9,11 @@
 /* So that slices do not fall in step with anything that the program does by the clock. */
 #define JITTER 0.15
 #define LEAST_VISITS 4
+/* With fewer, a run would go mostly on its own baselines. */
+#define LEAST_RUN_SLICES 6
 /* Rarer visits are too dear to take more than two. */
 #define RARE_VISIT_NS (100 * KERF_NS_PER_MS)
+#define LEAST_GAP_NS (25 * KERF_NS_PER_MS)
 #define STALL_NS (500 * KERF_NS_PER_MS)
 #define STALL_INTERVALS 8
 #define WAITING_POLL_NS (5 * KERF_NS_PER_MS)
@@ -28,7 +31,10 @@ typedef struct {
 	KerfPointReading latest, at_stage;
 	uint64_t changed_ns;  /* when its visits were last seen to grow; 0 if not in this run */
 	uint64_t interval_ns; /* between them; 0 if that is not known */
-	uint64_t paced_ns;    /* the slices that it has set the pace of */
+	uint64_t quiet_ns;    /* for how long it is known to have had none */
+	uint64_t gaps_ns[2];  /* its last two long spells with none, the later first */
+	uint64_t gap_ended_ns;
+	uint64_t paced_ns; /* the slices that it has set the pace of */
 	uint64_t coz_latency_ns;
 	int64_t stale_in_flight; /* left by earlier runs */
 	bool has_settled;
@@ -40,6 +46,8 @@ struct KerfSlicer {
 	struct kerf_wire_causal *shared;
 	GArray *slices;
 	int64_t number, run;
+	int64_t run_began; /* after this slice */
+	bool is_new_run;
 
 	KerfTreatment treatment;
 	Stage stage;
@@ -109,7 +117,10 @@ static KerfPointReading read_point(const KerfSlicer *slicer, unsigned point, uin
 void kerf_slicer_begin_run(KerfSlicer *slicer)
 {
 	kerf_slicer_rest(slicer);
-	slicer->run++;
+	slicer->is_new_run =
+		!slicer->number || slicer->number - slicer->run_began >= LEAST_RUN_SLICES;
+	slicer->run += slicer->is_new_run;
+	slicer->run_began = slicer->number;
 	slicer->has_started = false;
 	for (unsigned i = 0; i < slicer->points->count; i++) {
 		Watch *watch = &slicer->watches[i];
@@ -117,6 +128,25 @@ void kerf_slicer_begin_run(KerfSlicer *slicer)
 		watch->latest = read_point(slicer, i, slicer->began_ns);
 		watch->changed_ns = 0;
 	}
+}
+
+/* A slice must span several of the gaps between bursts of visits. One gap is no pattern. */
+static uint64_t get_gap(const Watch *watch, uint64_t now)
+{
+	uint64_t gap_ns = MIN(watch->gaps_ns[0], watch->gaps_ns[1]);
+
+	return now - watch->gap_ended_ns < STALL_INTERVALS * gap_ns ? gap_ns : 0;
+}
+
+static void note_gap(Watch *watch, uint64_t now)
+{
+	if (watch->quiet_ns < MAX(LEAST_GAP_NS, get_gap(watch, now) / 2))
+		return;
+	watch->gaps_ns[1] = now - watch->gap_ended_ns < STALL_INTERVALS * watch->quiet_ns
+				    ? watch->gaps_ns[0]
+				    : 0;
+	watch->gaps_ns[0] = watch->quiet_ns;
+	watch->gap_ended_ns = now;
 }
 
 static void look(KerfSlicer *slicer, uint64_t now)
@@ -128,8 +158,11 @@ static void look(KerfSlicer *slicer, uint64_t now)
 
 		if (visits && watch->changed_ns)
 			watch->interval_ns = MAX((reading.real_ns - watch->changed_ns) / visits, 1);
-		if (visits)
+		if (visits) {
+			note_gap(watch, now);
 			watch->changed_ns = reading.real_ns;
+		}
+		watch->quiet_ns = visits || !watch->changed_ns ? 0 : now - watch->changed_ns;
 		watch->latest = reading;
 	}
 }
@@ -155,7 +188,8 @@ static bool is_active(const Watch *watch, uint64_t now)
 {
 	return watch->changed_ns && watch->interval_ns &&
 	       (int64_t)(now - watch->changed_ns) <
-		       (int64_t)MAX(STALL_NS, STALL_INTERVALS * watch->interval_ns);
+		       (int64_t)MAX(STALL_NS,
+				    STALL_INTERVALS * MAX(watch->interval_ns, get_gap(watch, now)));
 }
 
 /* Points take turns, for equal times, so that a rare one neither starves nor slows the others. */
@@ -196,6 +230,7 @@ static bool has_enough_visits(const KerfSlicer *slicer, const Watch *watch)
 
 static void begin_stage(KerfSlicer *slicer, Stage stage, uint64_t now)
 {
+	uint64_t gap_ns = get_gap(&slicer->watches[slicer->pace], now);
 	double length_ns = (double)(stage == SETTLING ? SETTLE_NS : MEASURE_NS) *
 			   slicer->treatment.stretch *
 			   g_random_double_range(1 - JITTER, 1 + JITTER);
@@ -207,7 +242,7 @@ static void begin_stage(KerfSlicer *slicer, Stage stage, uint64_t now)
 		watch->at_stage = watch->latest;
 	}
 	slicer->stage = stage;
-	slicer->due_ns = now + (uint64_t)length_ns;
+	slicer->due_ns = now + MAX((uint64_t)length_ns, (stage == SETTLING ? 1 : 2) * gap_ns);
 	slicer->aligning_from = 0;
 }
 
@@ -264,6 +299,19 @@ static void finish(KerfSlicer *slicer, uint64_t now)
 		slicer->runnable = count_runnable(slicer);
 }
 
+bool kerf_slicer_finish_early(KerfSlicer *slicer)
+{
+	uint64_t now = kerf_slicer_now(slicer);
+
+	look(slicer, now);
+	/* The time since the last visit would count for a point of coz.h. */
+	if (slicer->stage != MEASURING || slicer->points->all[slicer->pace].is_coz ||
+	    !has_enough_visits(slicer, &slicer->watches[slicer->pace]))
+		return false;
+	finish(slicer, now);
+	return true;
+}
+
 static bool is_stage_over(KerfSlicer *slicer)
 {
 	const Watch *pace = &slicer->watches[slicer->pace];
@@ -286,7 +334,7 @@ static KerfSlicerNews wait_for_progress(KerfSlicer *slicer, uint64_t now)
 	slicer->has_started = true;
 	slicer->spanned_ns = now;
 	slicer->runnable = count_runnable(slicer);
-	return KERF_SLICER_STARTED;
+	return slicer->is_new_run ? KERF_SLICER_STARTED : KERF_SLICER_CARRIES_ON;
 }
 
 static KerfSlicerNews advance(KerfSlicer *slicer, uint64_t now)
@@ -294,6 +342,8 @@ static KerfSlicerNews advance(KerfSlicer *slicer, uint64_t now)
 	look(slicer, now);
 	if (slicer->stage == WAITING)
 		return wait_for_progress(slicer, now);
+	if (now < slicer->due_ns)
+		return KERF_SLICER_BUSY;
 	if (!is_active(&slicer->watches[slicer->pace], now)) {
 		kerf_slicer_rest(slicer);
 	} else if (is_stage_over(slicer)) {
@@ -310,9 +360,7 @@ KerfSlicerNews kerf_slicer_step(KerfSlicer *slicer, uint64_t *idle_ns)
 {
 	uint64_t now = kerf_slicer_now(slicer);
 	bool polls = integrate_coz_latency(slicer, now);
-	KerfSlicerNews news = slicer->stage == WAITING || now >= slicer->due_ns
-				      ? advance(slicer, now)
-				      : KERF_SLICER_BUSY;
+	KerfSlicerNews news = advance(slicer, now);
 	bool is_coz = slicer->points->all[slicer->pace].is_coz;
 
 	if (slicer->stage == WAITING)

@@ -29,14 +29,18 @@ void kerf_slicer_begin_run(KerfSlicer *slicer);
 
 typedef enum {
 	KERF_SLICER_BUSY,
-	KERF_SLICER_STARTED,  /* progress has begun in this run */
-	KERF_SLICER_RESUMED,  /* after a stall, which cost the slice that it fell in */
-	KERF_SLICER_FINISHED, /* a slice */
+	KERF_SLICER_STARTED,    /* progress has begun in this run */
+	KERF_SLICER_CARRIES_ON, /* the same, but runs are so short that they count as one */
+	KERF_SLICER_RESUMED,    /* after a stall, which cost the slice that it fell in */
+	KERF_SLICER_FINISHED,   /* a slice */
 } KerfSlicerNews;
 
 /* After any news, start a slice. Otherwise @idle_ns says how long there is nothing to do. */
 KerfSlicerNews kerf_slicer_step(KerfSlicer *slicer, uint64_t *idle_ns);
 void kerf_slicer_start(KerfSlicer *slicer, KerfTreatment treatment);
+
+/* At the program's end: keeps the slice if it has seen enough, and says so. */
+bool kerf_slicer_finish_early(KerfSlicer *slicer);
 
 /* Takes any speed-up away. */
 void kerf_slicer_rest(KerfSlicer *slicer);

@@ -107,6 +107,8 @@ GPtrArray *kerf_suggester_choose(const KerfSuggester *suggester)
 		const Sighting *sighting = all->pdata[i];
 		KerfHookPlace place = { .function = sighting->code.function };
 
+		if (names->len && sighting->returns < LEAST_RETURNS)
+			break;
 		kerf_hookable_check(sighting->code.module->binary, &place, 1);
 		if (!place.refusal && !g_ptr_array_find(names, sighting->name, NULL))
 			g_ptr_array_add(names, (gpointer)sighting->name);

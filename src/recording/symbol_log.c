@@ -261,7 +261,15 @@ void kerf_symbol_log_add_target(KerfSymbolLog *log, const char *name)
 
 void kerf_symbol_log_set_share(KerfSymbolLog *log, uint32_t id, const KerfStoredTarget *target)
 {
-	g_string_append_printf(log->pending, "%c\t%u\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\n",
-			       KERF_LINE_SHARE, id, target->samples, target->cpu_ns,
-			       target->wait_ns);
+	const uint64_t numbers[] = { id,
+				     target->samples,
+				     target->cpu_ns,
+				     target->wait_ns,
+				     target->slices,
+				     target->is_dropped };
+
+	g_string_append_c(log->pending, KERF_LINE_SHARE);
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		g_string_append_printf(log->pending, "\t%" PRIu64, numbers[i]);
+	g_string_append_c(log->pending, '\n');
 }

@@ -185,6 +185,8 @@ static void read_share(KerfSymbols *symbols, Fields *fields)
 	target->samples = take_number(fields, INT64_MAX);
 	target->cpu_ns = take_number(fields, INT64_MAX);
 	target->wait_ns = take_number(fields, INT64_MAX);
+	target->slices = take_number(fields, INT64_MAX);
+	target->is_dropped = take_number(fields, 1);
 }
 
 bool kerf_symbols_add_line(KerfSymbols *symbols, char *line)

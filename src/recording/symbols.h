@@ -29,7 +29,7 @@ typedef enum {
 	KERF_LINE_MARK = 'X',     /* option, role, use, hook, probe, text */
 	KERF_LINE_POINT = 'Q',    /* is_latency, name */
 	KERF_LINE_TARGET = 'G',   /* name */
-	KERF_LINE_SHARE = 'W',    /* target, samples, cpu_ns, wait_ns */
+	KERF_LINE_SHARE = 'W',    /* target, samples, cpu_ns, wait_ns, slices, is_dropped */
 } KerfSymbolLine;
 
 typedef struct {
@@ -116,6 +116,8 @@ typedef struct {
 typedef struct {
 	const char *name; /* entry 0 has none, and stands for the whole program */
 	uint64_t samples, cpu_ns, wait_ns;
+	uint64_t slices; /* the first so many are the time that these cover */
+	bool is_dropped; /* it turned out to merely contain other targets */
 } KerfStoredTarget;
 
 typedef struct {

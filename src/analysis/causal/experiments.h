@@ -7,6 +7,7 @@
 #include "profile/profile.h"
 
 #define KERF_CAUSAL_KIND "causal"
+#define KERF_END_TO_END_POINT "end-to-end"
 /* In the tables, this follows the name of a latency point that a throughput point has too. */
 #define KERF_LATENCY_MARK " (latency)"
 

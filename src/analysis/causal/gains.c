@@ -137,7 +137,8 @@ static KerfCell estimate(Run cell, bool is_latency)
 	}
 	value = kerf_ratio_get(&gain);
 	half = find_half_width(&gain, cell);
-	most = is_latency ? 1 : fmin(credited_ns / gain.denominator, 1);
+	most = is_latency ? 1
+			  : fmin((double)slice->speedup_pct / 100, credited_ns / gain.denominator);
 	least = is_latency ? -INFINITY : fmin((credited_ns - paused_ns) / gain.denominator, most);
 	/* Contention can make a pause cost more than it lasts. */
 	if (paused_ns > 0 && gain.count >= TRUSTED_COUNT && value + half < least)

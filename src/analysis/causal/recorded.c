@@ -5,6 +5,7 @@
 #include "base/units.h"
 
 #define TOO_NOISY 0.1
+#define HOPELESSLY_NOISY 0.5
 /* A thread that has just woken another is runnable beside it for a moment. */
 #define SPARE_THREADS 0.5
 #define FEW_SLICES 12
@@ -55,11 +56,14 @@ static void note_trust(const KerfRecorded *recorded, const GArray *cells, KerfPr
 			"so gains come out too low; run it with fewer threads",
 			runnable, recorded->usable_cpus);
 	if (slices->worst_noise > TOO_NOISY)
-		kerf_profile_add_note(profile,
-				      "with nothing changed, the rate of progress varied by %.0f%% "
-				      "between slices: the machine is noisy, or the work uneven; a "
-				      "larger --budget narrows the intervals",
-				      100 * slices->worst_noise);
+		kerf_profile_add_note(
+			profile,
+			"with nothing changed, the rate of progress varied by %.0f%% "
+			"between slices: the machine is noisy, or the work uneven; %s",
+			100 * slices->worst_noise,
+			slices->worst_noise > HOPELESSLY_NOISY
+				? "try a point that is reached more evenly, or --end-to-end"
+				: "a larger --budget narrows the intervals");
 	if (slices->leaking_point)
 		kerf_profile_add_note(profile,
 				      "%s does not end as often as it begins, so its latency means "

@@ -20,7 +20,7 @@ typedef struct {
 	uint32_t stored_point, point;
 	guint first_baseline, first_comparison;
 	double span_ns;      /* of its slices */
-	double unchanged_ns; /* what that would have been with no pauses */
+	double unchanged_ns; /* of those that the targets' times cover, had there been no pauses */
 } Series;
 
 KerfSlices *kerf_slices_new(void)
@@ -55,6 +55,12 @@ static double get_period(const KerfSlice *slice)
 	return (double)slice->real_ns / (double)slice->visits;
 }
 
+static void add_unchanged(Series *series, const KerfSlice *slice, double share)
+{
+	if ((uint64_t)slice->number <= g_array_index(series->targets, KerfStoredTarget, 0).slices)
+		series->unchanged_ns += (double)slice->span_ns * share;
+}
+
 static void gather_baselines(Series *series)
 {
 	for (guint i = 0; i < series->all->len; i++) {
@@ -65,7 +71,7 @@ static void gather_baselines(Series *series)
 		series->span_ns += (double)slice->span_ns;
 		if (slice->speedup_pct)
 			continue;
-		series->unchanged_ns += (double)slice->span_ns;
+		add_unchanged(series, slice, 1);
 		g_array_append_val(series->slices->baselines, *slice);
 		kerf_ratio_add(&series->slices->runnable, (double)slice->runnable, 1);
 	}
@@ -111,7 +117,7 @@ static void compare(Series *series, const KerfSlice *slice, guint next, double n
 	double visits, real_ns = (double)slice->real_ns;
 
 	if (comparison.baselines[0] == NONE) {
-		series->unchanged_ns += (double)slice->span_ns;
+		add_unchanged(series, slice, 1);
 		return;
 	}
 	first = get_baseline(series, comparison.baselines[0]);
@@ -122,8 +128,9 @@ static void compare(Series *series, const KerfSlice *slice, guint next, double n
 	comparison.work_ns = ((double)first->work_ns + (double)second->work_ns) / visits;
 	comparison.stands_for_ns = CLAMP((double)slice->visits * comparison.period_ns,
 					 real_ns - (double)slice->paused_ns, real_ns);
-	series->unchanged_ns += (double)slice->span_ns * comparison.stands_for_ns / real_ns;
-	g_array_append_val(series->slices->comparisons, comparison);
+	add_unchanged(series, slice, comparison.stands_for_ns / real_ns);
+	if (!g_array_index(series->targets, KerfStoredTarget, slice->target).is_dropped)
+		g_array_append_val(series->slices->comparisons, comparison);
 }
 
 /*

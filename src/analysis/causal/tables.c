@@ -4,6 +4,7 @@
 
 #define HEADLINE_SPEEDUP_PCT 50
 #define SHAPE_WIDTH 8
+#define LEAST_HEIGHT_PCT 5
 /* A smaller loss is no sign of anything. */
 #define CONTENTION_PCT (-3)
 #define CONTENTION_ADVICE                                                                          \
@@ -16,9 +17,11 @@
 	}
 #define GAIN_COLUMNS                                                                               \
 	{ "gain_pct", .type = KERF_NUMBER, .unit = "%", .role = KERF_AS_MAIN },                    \
-		{ "low_pct", .type = KERF_NUMBER, .unit = "%", .show = KERF_SHOW_BARE },           \
+		{ "low_pct", .type = KERF_NUMBER, .unit = "%", .heading = "low",                   \
+		  .show = KERF_SHOW_BARE },                                                        \
 	{                                                                                          \
-		"high_pct", .type = KERF_NUMBER, .unit = "%", .show = KERF_SHOW_BARE               \
+		"high_pct", .type = KERF_NUMBER, .unit = "%", .heading = "high",                   \
+			    .show = KERF_SHOW_BARE                                                 \
 	}
 #define GAIN_VALUES(estimate)                                                                      \
 	kerf_real((estimate).gain_pct), kerf_real((estimate).low_pct),                             \
@@ -160,16 +163,21 @@ static GArray *find_curves(GArray *estimates)
 	return curves;
 }
 
-/* From no speed-up to @widest_pct. A full block is a gain as large as that, and v a clear loss. */
-static char *draw(const Curve *curve, double widest_pct)
+/* What the small curves share: the speed-up at their right end, and the gain of a full block. */
+typedef struct {
+	double widest_pct, highest_pct;
+} Axes;
+
+/* A clear loss shows as v. */
+static char *draw(const Curve *curve, Axes axes)
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	const double top = G_N_ELEMENTS(blocks) - 1;
 	GString *shape = g_string_new(NULL);
 
 	for (unsigned i = 0; i < SHAPE_WIDTH; i++) {
-		KerfEstimate at = interpolate(curve, widest_pct * i / (SHAPE_WIDTH - 1));
-		double level = fmin(fmax(round(at.gain_pct / widest_pct * top), 0), top);
+		KerfEstimate at = interpolate(curve, axes.widest_pct * i / (SHAPE_WIDTH - 1));
+		double level = fmin(fmax(round(at.gain_pct / axes.highest_pct * top), 0), top);
 
 		if (!isnan(at.gain_pct))
 			g_string_append(shape, at.high_pct < 0 ? "v" : blocks[(unsigned)level]);
@@ -187,14 +195,14 @@ static char *label_point(const KerfExperiments *experiments, uint32_t index)
 	return g_strconcat(point->name, is_shared ? KERF_LATENCY_MARK : "", NULL);
 }
 
-static void add_curve(const KerfExperiments *experiments, const Curve *curve, double widest_pct,
+static void add_curve(const KerfExperiments *experiments, const Curve *curve, Axes axes,
 		      KerfProfile *profile)
 {
 	const KerfTarget *target = kerf_experiments_get_target(experiments, curve->first->target);
 	KerfValue name = kerf_string(target->name);
 	g_autofree char *label = label_point(experiments, curve->first->point);
 	KerfValue point = kerf_string(label);
-	g_autofree char *shape = draw(curve, widest_pct);
+	g_autofree char *shape = draw(curve, axes);
 
 	kerf_table_add(kerf_profile_get_table(profile, target_schema.name), name, point,
 		       GAIN_VALUES(curve->at_half), kerf_real(curve->impact_pct),
@@ -242,14 +250,19 @@ static void report_trials(const KerfExperiments *experiments, KerfProfile *profi
 void kerf_experiments_report(KerfExperiments *experiments, KerfProfile *profile)
 {
 	g_autoptr(GArray) curves = find_curves(experiments->estimates);
-	double widest_pct = 0;
+	Axes axes = { .highest_pct = LEAST_HEIGHT_PCT };
 
 	kerf_profile_add_table(profile, &target_schema);
 	kerf_profile_add_table(profile, &curve_schema);
+	for (guint i = 0; i < experiments->estimates->len; i++) {
+		const KerfEstimate *estimate =
+			&g_array_index(experiments->estimates, KerfEstimate, i);
+
+		axes.widest_pct = fmax(axes.widest_pct, estimate->speedup_pct);
+		axes.highest_pct = fmax(axes.highest_pct, estimate->gain_pct);
+	}
 	for (guint i = 0; i < curves->len; i++)
-		widest_pct = fmax(widest_pct, g_array_index(curves, Curve, i).last->speedup_pct);
-	for (guint i = 0; i < curves->len; i++)
-		add_curve(experiments, &g_array_index(curves, Curve, i), widest_pct, profile);
+		add_curve(experiments, &g_array_index(curves, Curve, i), axes, profile);
 	report_trials(experiments, profile);
 }
 
@@ -261,7 +274,7 @@ static const char *describe_measure(const KerfProfile *profile, const char *poin
 		if (g_str_equal(kerf_cells_get_text(points, row, "name"), point) &&
 		    g_str_equal(kerf_cells_get_text(points, row, "kind"), "latency"))
 			return "the latency of";
-	return "the time per";
+	return g_str_equal(point, KERF_END_TO_END_POINT) ? "the time" : "the time per";
 }
 
 /* An earlier conclusion may have noted targets that are now gone. */

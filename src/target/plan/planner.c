@@ -241,8 +241,8 @@ static int compare_places(const void *a, const void *b)
 }
 
 /* The loader waits for nobody, and the runtime makes its calls for itself. */
-static GArray *find_system_calls(KerfPlanner *planner, KerfModule *module,
-				 const KerfHookPlace *places, size_t count)
+static GArray *find_system_calls(KerfPlanner *planner, KerfModule *module, KerfHookPlace *places,
+				 size_t count)
 {
 	unsigned missed = 0;
 	GArray *windows = planner->hooks->is_causal && !module->is_runtime &&

@@ -1,10 +1,11 @@
 #include "target/plan/system_calls.h"
 
-#include "wire/plan.h"
+#include "arch/cpu.h"
 
 typedef struct {
 	GArray *windows;
 	unsigned missed;
+	KerfCode *at_start; /* what moves for a hook on the function at hand, or NULL */
 } Search;
 
 static void add_window(KerfCode window, void *data)
@@ -13,6 +14,9 @@ static void add_window(KerfCode window, void *data)
 
 	if (window.size)
 		g_array_append_val(search->windows, window);
+	else if (search->at_start &&
+		 search->at_start->address + search->at_start->size == window.address)
+		search->at_start->size += KERF_ARCH_SYSCALL_SIZE;
 	else
 		search->missed++;
 }
@@ -33,13 +37,13 @@ static void drop_if_entered(const KerfBranch *branch, void *data)
 	}
 }
 
-GArray *kerf_system_calls_find(KerfBinary *binary, const KerfHookPlace *places, size_t count,
+GArray *kerf_system_calls_find(KerfBinary *binary, KerfHookPlace *places, size_t count,
 			       unsigned *missed)
 {
-	Search search = { g_array_new(FALSE, FALSE, sizeof(KerfCode)), 0 };
+	Search search = { g_array_new(FALSE, FALSE, sizeof(KerfCode)), 0, NULL };
 	size_t function_count;
 	const KerfFunction *functions = kerf_binary_get_functions(binary, &function_count);
-	const KerfHookPlace *place = places;
+	KerfHookPlace *place = places;
 
 	for (const KerfFunction *function = functions;
 	     function < functions + function_count && !kerf_hookable_refuse_module(binary);
@@ -49,8 +53,12 @@ GArray *kerf_system_calls_find(KerfBinary *binary, const KerfHookPlace *places, 
 
 		while (place < places + count && place->function < function)
 			place++;
-		if (place < places + count && place->function == function && !place->refusal)
-			from = place->displacement.moved.address + place->displacement.moved.size;
+		search.at_start =
+			place < places + count && place->function == function && !place->refusal
+				? &place->displacement.moved
+				: NULL;
+		if (search.at_start)
+			from = search.at_start->address + search.at_start->size;
 		if (kerf_arch_may_make_system_call(code))
 			kerf_arch_visit_system_calls(code, from, add_window, &search);
 	}

@@ -5,7 +5,7 @@
 
 /*
  * KerfCode, by address: code around system calls that can move to stubs, apart from what moves for
- * @places. Counts the calls that have none in @missed.
+ * @places, which takes in a call that follows it. Counts the calls that have none in @missed.
  */
-GArray *kerf_system_calls_find(KerfBinary *binary, const KerfHookPlace *places, size_t count,
+GArray *kerf_system_calls_find(KerfBinary *binary, KerfHookPlace *places, size_t count,
 			       unsigned *missed);
