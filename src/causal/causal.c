@@ -6,8 +6,8 @@
 #include "base/units.h"
 #include "causal/conduct.h"
 
-/* Often enough for work of a millisecond, and in step with nothing that is timed in those. */
-#define SAMPLE_HZ 1409
+/* In step with nothing that is timed in milliseconds. A sample costs about 20 µs in a VM. */
+#define SAMPLE_HZ 769
 #define BLOCK_SLICES 3
 /* Planning may take one part in so many of the time. */
 #define PLANNING_DIVISOR 10

@@ -6,6 +6,8 @@
 #define SOLE_CALLER_SHARE 0.9
 /* With less of its own than this, a piece merely contains others. */
 #define OWN_SHARE 0.25
+/* With a callee this large, a piece's waits are not its own, as in an event loop. */
+#define LOOP_BODY_SHARE 0.05
 
 typedef struct {
 	uint64_t cpu, waited; /* in sampling periods */
@@ -140,6 +142,7 @@ void kerf_census_update(KerfCensus *census, uint64_t period_ns, uint64_t now_ns)
 typedef struct {
 	double own_ns;    /* in itself, and in helpers that it shares with others */
 	double system_ns; /* in the system's functions that it calls */
+	double waited_ns; /* the part of that which they spent waiting */
 	double callee_ns; /* in the largest of its other callees */
 } Worth;
 
@@ -167,6 +170,7 @@ static Worth *get_worth(GHashTable *worths, gconstpointer piece)
 static void credit_callers(GHashTable *worths, const KerfPiece *piece)
 {
 	bool is_helper = is_shared_helper(piece);
+	double waiting_share = (double)piece->wait_ns / fmax((double)kerf_piece_get_time(piece), 1);
 	GHashTableIter callers;
 	gpointer caller, ns;
 
@@ -174,14 +178,17 @@ static void credit_callers(GHashTable *worths, const KerfPiece *piece)
 	g_hash_table_iter_init(&callers, piece->callers);
 	while (g_hash_table_iter_next(&callers, &caller, &ns)) {
 		Worth *worth = get_worth(worths, caller);
+		double under_ns = (double)GPOINTER_TO_SIZE(ns);
 
-		if (piece->is_system)
-			worth->system_ns += (double)GPOINTER_TO_SIZE(ns);
-		else if (is_helper && caller &&
-			 !g_hash_table_contains(((KerfPiece *)caller)->callers, NULL))
-			worth->own_ns += (double)GPOINTER_TO_SIZE(ns);
-		else
-			worth->callee_ns = fmax(worth->callee_ns, (double)GPOINTER_TO_SIZE(ns));
+		if (piece->is_system) {
+			worth->system_ns += under_ns;
+			worth->waited_ns += under_ns * waiting_share;
+		} else if (is_helper && caller &&
+			   !g_hash_table_contains(((KerfPiece *)caller)->callers, NULL)) {
+			worth->own_ns += under_ns;
+		} else {
+			worth->callee_ns = fmax(worth->callee_ns, under_ns);
+		}
 	}
 }
 
@@ -189,13 +196,15 @@ static bool merely_contains(const KerfPiece *piece, const Worth *worth)
 {
 	double time_ns = (double)kerf_piece_get_time(piece);
 	bool is_first = g_hash_table_contains(piece->callers, NULL);
+	double system_ns = worth->system_ns;
 
 	if (worth->own_ns >= OWN_SHARE * time_ns)
 		return false;
 	if (is_first && worth->own_ns <= worth->system_ns)
 		return true;
-	return worth->own_ns <= worth->callee_ns &&
-	       2 * (worth->own_ns + worth->system_ns) <= time_ns;
+	if (worth->callee_ns >= LOOP_BODY_SHARE * time_ns)
+		system_ns -= worth->waited_ns;
+	return worth->own_ns <= worth->callee_ns && 2 * (worth->own_ns + system_ns) <= time_ns;
 }
 
 /* The system's functions show only where no caller does, as epoll_wait in an event loop. */

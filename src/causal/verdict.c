@@ -122,6 +122,10 @@ static void note_gaps(KerfConduct *conduct)
 						"another line, and --by line finds the busy ones"
 					      : "");
 	}
+	if (conduct->options->record.server->load)
+		kerf_notes_add(notes,
+			       "the load is not paused, so these gains hold only if it would "
+			       "keep up with a faster server");
 	if (excluded)
 		kerf_notes_add(notes, "--exclude %s matched nothing",
 			       kerf_site_get_text(excluded->site));

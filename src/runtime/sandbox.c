@@ -27,6 +27,10 @@ static const uint16_t used_by_runtime[] = {
 	SYS_timer_delete,  SYS_timer_settime, SYS_mincore,      SYS_mlockall,
 	SYS_munlock,
 };
+static const uint16_t used_for_readings[] = { SYS_perf_event_open, SYS_fcntl, SYS_ioctl,
+					      SYS_getrlimit, SYS_getrusage };
+static const uint16_t used_for_experiments[] = { SYS_fstat, SYS_getsockname, SYS_getpeername,
+						 SYS_getsockopt, SYS_rt_sigpending };
 
 static bool is_harmless(struct sock_filter verdict)
 {
@@ -96,15 +100,21 @@ static bool may_punish(const struct sock_fprog *filter, uint32_t number)
 	return false;
 }
 
+static bool is_any_forbidden(const uint16_t *numbers, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(*numbers); i++)
+		if (kerf_rt_is_forbidden[numbers[i]])
+			return true;
+	return false;
+}
+
 bool kerf_rt_sandbox_hampers(void)
 {
-	for (size_t i = 0; i < sizeof(used_by_runtime) / sizeof(*used_by_runtime); i++)
-		if (kerf_rt_is_forbidden[used_by_runtime[i]])
-			return true;
-	return kerf_rt_takes_readings() &&
-	       (kerf_rt_is_forbidden[SYS_perf_event_open] || kerf_rt_is_forbidden[SYS_fcntl] ||
-		kerf_rt_is_forbidden[SYS_ioctl] || kerf_rt_is_forbidden[SYS_getrlimit] ||
-		kerf_rt_is_forbidden[SYS_getrusage]);
+	return is_any_forbidden(used_by_runtime, sizeof(used_by_runtime)) ||
+	       (kerf_rt_takes_readings() &&
+		is_any_forbidden(used_for_readings, sizeof(used_for_readings))) ||
+	       (kerf_rt_session->settings.is_causal &&
+		is_any_forbidden(used_for_experiments, sizeof(used_for_experiments)));
 }
 
 /* With no @filter it is the strict mode, which forbids the cycle counter too. */

@@ -69,6 +69,9 @@ static bool follow_waker(struct kerf_rt_causal *self, const struct kerf_arch_sys
 	const struct kerf_wire_wake *wake =
 		is_futex ? find_wake(made->arguments[0]) : &experiment->any_channel;
 
+	/* The thread that it woke has taken its CPU. */
+	if (call.kind == KERF_RT_CALL_FUTEX_WAKE && result > 0 && has_waited)
+		kerf_rt_forgive(self);
 	if (call.kind == KERF_RT_CALL_FOR_EITHER)
 		return (result > 0 || result == -EINTR) &&
 		       kerf_rt_follow_wake(self, wake, start_ns);
