@@ -6,6 +6,7 @@ import tempfile
 from typing import Callable, Iterator
 
 import causal
+import codelets
 import ctf
 import probes
 import sampling
@@ -27,6 +28,10 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "causal-further": causal.further_accuracy,
     "causal-ranking": causal.ranking,
     "causal-overhead": causal.overhead,
+    "replay": codelets.accuracy,
+    "extract": codelets.extraction,
+    "capture": codelets.costs,
+    "extract-real": codelets.real_programs,
 }
 
 

@@ -13,3 +13,15 @@ target_link_options(kerf-rt PRIVATE -nostartfiles LINKER:-z,now,-z,initfirst,-z,
 	LINKER:-e,kerf_rt_control)
 set_target_properties(kerf-rt PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
 install(TARGETS kerf-rt LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)
+
+# The replayer has no libc, and lives at KERF_REPLAYER_START of src/wire/replay.h.
+file(GLOB replayer_sources CONFIGURE_DEPENDS src/replayer/*.c)
+add_executable(kerf-replayer ${replayer_sources} src/arch/x86_64/replay.S)
+target_link_libraries(kerf-replayer PRIVATE kerf_common_settings)
+target_compile_options(kerf-replayer PRIVATE
+	$<$<COMPILE_LANGUAGE:C>:-O3 -fPIE -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE>)
+target_link_options(kerf-replayer PRIVATE -static -nostdlib -no-pie
+	LINKER:-Ttext-segment=0x200000000000,--no-relax)
+set_target_properties(kerf-replayer PROPERTIES
+	RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+install(TARGETS kerf-replayer RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)

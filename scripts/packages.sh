@@ -3,17 +3,17 @@
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libelf-dev libdw-dev
 	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev libpfm4-dev
-	libgsl-dev)
+	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
 # redis-tools holds the server's binary too. The package redis-server only adds a system daemon.
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
-	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler)
+	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
-	lttng-tools liblttng-ust-dev coz-profiler)
+	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2

@@ -6,8 +6,10 @@
  *   walk.c         the stack walker declared in walk.h
  *   hooks.S        the routines and the pool of thunks declared in hooks.h
  *   system_call.S  the routines there for system calls
+ *   context.h      the registers of a captured call
+ *   replay.S       the replayer's routines, declared in arch/context.h
  *   the functions of code.h and stubs.h, which decode and relocate instructions
- *   the functions of thread.h, which work on a thread that ptrace has stopped
+ *   the functions of thread.h and debug.h, which work on a thread that ptrace has stopped
  */
 #pragma once
 

@@ -5,3 +5,5 @@
 
 /* The absolute path of libkerf-rt.so. It may hold spaces and colons, which LD_PRELOAD cannot. */
 char *kerf_install_find_runtime(GError **error);
+
+char *kerf_install_find_replayer(GError **error);

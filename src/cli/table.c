@@ -6,6 +6,9 @@
 extern const KerfCommand kerf_command_record;
 extern const KerfCommand kerf_command_report;
 extern const KerfCommand kerf_command_causal;
+extern const KerfCommand kerf_command_capture;
+extern const KerfCommand kerf_command_replay;
+extern const KerfCommand kerf_command_extract;
 extern const KerfCommand kerf_command_diff;
 extern const KerfCommand kerf_command_import;
 extern const KerfCommand kerf_command_export;
@@ -20,6 +23,9 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_record,
 	&kerf_command_report,
 	&kerf_command_causal,
+	&kerf_command_capture,
+	&kerf_command_replay,
+	&kerf_command_extract,
 	&kerf_command_diff,
 	&kerf_command_import,
 	&kerf_command_export,

@@ -52,6 +52,12 @@ static inline KerfValue kerf_real(double value)
 			       : kerf_null();
 }
 
+/* The nearest integer, or null unless @value is finite. */
+static inline KerfValue kerf_rounded(double value)
+{
+	return isfinite(value) ? kerf_int(llround(value)) : kerf_null();
+}
+
 /* Null if @value is NULL. */
 static inline KerfValue kerf_string(const char *value)
 {

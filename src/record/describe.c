@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "base/time.h"
-#include "record/machine.h"
 #include "record/run.h"
+#include "target/machine.h"
 #include "target/proc.h"
 
 static void describe_sampling(KerfRun *run, const KerfPreflight *preflight)

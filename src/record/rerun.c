@@ -1,19 +1,8 @@
 /* Starting the program: once, or as often as a budget allows. */
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "record/run.h"
-
-#define PIPE_CAUSE "its stdin is a pipe, which cannot be read again"
-
-static bool is_stdin_a_pipe(void)
-{
-	struct stat status;
-
-	return fstat(STDIN_FILENO, &status) == 0 &&
-	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
 
 bool kerf_run_launch(KerfRun *run, GError **error)
 {
@@ -21,11 +10,9 @@ bool kerf_run_launch(KerfRun *run, GError **error)
 	KerfLink *link = run->collector.link;
 	g_auto(GStrv) environment = link ? kerf_link_make_environment(link) : g_get_environ();
 
-	if (options->conductor && options->conductor->needs_reruns && is_stdin_a_pipe())
-		return kerf_fail(error,
-				 "cannot run %s more than once" KERF_CAUSE PIPE_CAUSE KERF_FIX
-				 "redirect it from a file, or from /dev/null",
-				 options->command[0]);
+	if (options->conductor && options->conductor->needs_reruns &&
+	    !kerf_process_check_rerun(options->command[0], error))
+		return false;
 	if (!run->collector.writer->manifest->runs++)
 		run->stdin_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	run->process = kerf_process_prepare(run->program, options->command, environment,
@@ -53,8 +40,9 @@ bool kerf_run_again(KerfRun *run)
 	KerfDriver *driver;
 	bool is_launched;
 
-	if (is_stdin_a_pipe()) {
-		kerf_notes_add(&run->collector.notes, "the program ran only once: " PIPE_CAUSE);
+	if (!kerf_process_check_rerun(run->program, NULL)) {
+		kerf_notes_add(&run->collector.notes,
+			       "the program ran only once: " KERF_PIPE_CAUSE);
 		return false;
 	}
 	driver = kerf_driver_new(run->options->server, &run->collector.notes, &run->failure);

@@ -15,17 +15,8 @@ static const KerfSiteScore *get_score(const KerfCollector *collector, guint inde
 
 char *kerf_verdict_explain_miss(const KerfCollector *collector, const KerfSite *site)
 {
-	const GPtrArray *modules = kerf_modules_get_all(collector->modules);
-	g_autoptr(GPtrArray) binaries = g_ptr_array_new();
-	g_autofree char *hint = NULL;
+	g_autofree char *hint = kerf_modules_explain_miss(collector->modules, site);
 
-	for (guint i = 0; i < modules->len; i++) {
-		const KerfModule *module = modules->pdata[i];
-
-		if (module->binary && !module->is_runtime)
-			g_ptr_array_add(binaries, module->binary);
-	}
-	hint = kerf_site_explain_miss(site, (KerfBinary *const *)binaries->pdata, binaries->len);
 	return g_strconcat(hint ? KERF_CAUSE : "", hint, NULL);
 }
 

@@ -302,9 +302,9 @@ static const Check checks[] = {
 	{ "locked_memory", try_locked_memory, "sampling through perf_event has less room or none" },
 	{ "pmu", try_pmu, "Kerf measures with software clocks" },
 	{ "tsc", try_tsc, "Kerf reads CLOCK_MONOTONIC, so each traced call costs more" },
-	{ "ptrace", try_ptrace_child, "Kerf still samples and traces the programs that it starts" },
+	{ "ptrace", try_ptrace_child, "Kerf still samples and traces, but cannot capture a call" },
 	{ "ptrace_attach", try_ptrace_other, "Kerf has to start the program itself" },
-	{ "userfaultfd", try_userfaultfd, "recording is not affected" },
+	{ "userfaultfd", try_userfaultfd, "kerf capture is slower, and may keep more pages" },
 };
 
 static const KerfColumn columns[] = {

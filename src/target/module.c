@@ -149,6 +149,19 @@ const GPtrArray *kerf_modules_get_all(const KerfModules *modules)
 	return modules->all;
 }
 
+char *kerf_modules_explain_miss(const KerfModules *modules, const KerfSite *site)
+{
+	g_autoptr(GPtrArray) binaries = g_ptr_array_new();
+
+	for (guint i = 0; i < modules->all->len; i++) {
+		const KerfModule *module = modules->all->pdata[i];
+
+		if (module->binary && !module->is_runtime)
+			g_ptr_array_add(binaries, module->binary);
+	}
+	return kerf_site_explain_miss(site, (KerfBinary *const *)binaries->pdata, binaries->len);
+}
+
 GBytes *kerf_module_get_unwind_table(KerfModule *module)
 {
 	if (module->binary && !module->unwind_table)

@@ -1,7 +1,7 @@
 /* The programs and libraries that a run's processes map, each opened once. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/site.h"
 #include "wire/unwind.h"
 
 typedef struct {
@@ -32,6 +32,9 @@ KerfModule *kerf_modules_get_runtime(KerfModules *modules);
 
 /* KerfModule *, by index. */
 const GPtrArray *kerf_modules_get_all(const KerfModules *modules);
+
+/* As kerf_site_explain_miss(), for all that have been opened. */
+char *kerf_modules_explain_miss(const KerfModules *modules, const KerfSite *site);
 
 /* Compiled on first use. NULL without a binary. */
 GBytes *kerf_module_get_unwind_table(KerfModule *module);

@@ -117,6 +117,8 @@ GArray *kerf_proc_read_maps(uint32_t pid)
 		    !path_at)
 			continue;
 		line += path_at;
+		map.is_readable = access[0] == 'r';
+		map.is_shared = access[3] == 's';
 		map.is_writable = access[1] == 'w';
 		map.is_code = access[2] == 'x';
 		map.path = map.is_code && *line == '/' && is_another_file(directory, line)

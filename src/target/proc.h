@@ -28,7 +28,7 @@ GStrv kerf_proc_read_command(uint32_t pid);
 
 typedef struct {
 	uint64_t start, end, offset;
-	bool is_writable, is_code;
+	bool is_readable, is_writable, is_code, is_shared;
 	char *path; /* empty if it has none */
 } KerfProcMap;
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,9 +22,11 @@ static struct {
 	struct rlimit files;
 	sigset_t mask;
 	cpu_set_t cpus;
-	bool knows_cpus;
+	bool knows_cpus, is_saved;
 } inherited;
 
+static bool keeps_catching;
+static int program_output = -1;
 static unsigned held_processes; /* all but the last have ended */
 static _Atomic pid_t running_child;
 static _Atomic uint32_t *_Atomic doorbell;
@@ -61,6 +64,9 @@ void kerf_process_save_inheritance(void)
 	struct sigaction ignore = { .sa_handler = SIG_IGN };
 	struct rlimit raised;
 
+	if (inherited.is_saved)
+		return;
+	inherited.is_saved = true;
 	/* Kerf's own files must not become a standard stream that the user had closed. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
@@ -110,12 +116,40 @@ void kerf_process_restore_inheritance(void)
 	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
 }
 
+void kerf_process_redirect_output(int fd)
+{
+	program_output = fd;
+}
+
+void kerf_process_catch_interruptions(void)
+{
+	kerf_process_save_inheritance();
+	keeps_catching = true;
+	catch_signals(false);
+}
+
+bool kerf_process_check_rerun(const char *name, GError **error)
+{
+	struct stat status;
+
+	return fstat(STDIN_FILENO, &status) < 0 ||
+	       !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) ||
+	       kerf_fail(error,
+			 "cannot run %s more than once" KERF_CAUSE KERF_PIPE_CAUSE KERF_FIX
+			 "redirect it from a file, or from /dev/null",
+			 name);
+}
+
 static G_NORETURN void become_program(const char *path, char *const *argv, char *const *environment,
 				      int release, int failure)
 {
 	char go;
 
 	kerf_process_restore_inheritance();
+	if (program_output >= 0) {
+		dup2(program_output, STDOUT_FILENO);
+		dup2(program_output, STDERR_FILENO);
+	}
 	if (TEMP_FAILURE_RETRY(read(release, &go, 1)) == 1) {
 		execvpe(path, argv, environment);
 		if (write(failure, &errno, sizeof(errno)) < 0)
@@ -205,6 +239,14 @@ int kerf_process_decode_status(int status)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+bool kerf_process_is_zombie(pid_t pid)
+{
+	siginfo_t news = { 0 };
+
+	waitid(pid ? P_PID : P_ALL, pid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL);
+	return news.si_pid && news.si_code != CLD_TRAPPED;
+}
+
 bool kerf_process_reap(KerfProcess *process, bool waits)
 {
 	int status;
@@ -215,8 +257,8 @@ bool kerf_process_reap(KerfProcess *process, bool waits)
 				? poll(&(struct pollfd){ process->pidfd, POLLIN, 0 }, 1, 0) > 0
 				: !kerf_process_is_alive(process->pid);
 	if (process->has_ended || process->is_adopted ||
-	    TEMP_FAILURE_RETRY(
-		    wait4(process->pid, &status, waits ? 0 : WNOHANG, &process->usage)) <= 0)
+	    (!waits && !kerf_process_is_zombie(process->pid)) ||
+	    TEMP_FAILURE_RETRY(wait4(process->pid, &status, 0, &process->usage)) <= 0)
 		return process->has_ended;
 	running_child = 0;
 	process->has_ended = true;
@@ -235,7 +277,8 @@ void kerf_process_free(KerfProcess *process)
 	}
 	close(process->is_adopted ? process->pidfd : process->failure);
 	if (!--held_processes) {
-		restore_caught();
+		if (!keeps_catching)
+			restore_caught();
 		kerf_witness_stop();
 		running_child = 0;
 		doorbell = NULL;

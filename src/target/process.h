@@ -29,6 +29,17 @@ void kerf_process_save_inheritance(void);
 /* In a forked child: undoes that. The CPUs stay Kerf's, except in the program itself. */
 void kerf_process_restore_inheritance(void);
 
+/* From now on Ctrl-C is only counted, even while no program runs. */
+void kerf_process_catch_interruptions(void);
+
+/* Programs that start from now on get @fd as their stdout and stderr; or Kerf's own, with -1. */
+void kerf_process_redirect_output(int fd);
+
+#define KERF_PIPE_CAUSE "its stdin is a pipe, which cannot be read again"
+
+/* Fails if the program @name could not have the same input twice. */
+bool kerf_process_check_rerun(const char *name, GError **error);
+
 /* The CPUs that a program starts with. Fails if they are not known. */
 bool kerf_process_get_cpus(cpu_set_t *cpus);
 
@@ -45,6 +56,9 @@ bool kerf_process_release(KerfProcess *process, GError **error);
 
 /* What a shell would make of the @status from wait(). */
 int kerf_process_decode_status(int status);
+
+/* Whether that child or tracee, or with 0 any, can be reaped. It leaves a ptrace stop untaken. */
+bool kerf_process_is_zombie(pid_t pid);
 
 /* Returns whether it has ended, waiting for that if @waits. */
 bool kerf_process_reap(KerfProcess *process, bool waits);

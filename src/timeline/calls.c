@@ -64,7 +64,7 @@ uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time)
 	return kerf_scale_to_ns(timeline->scale, time);
 }
 
-static void pass_on(KerfTimeline *timeline)
+void kerf_timeline_flush(KerfTimeline *timeline)
 {
 	timeline->options.visit_calls(timeline->ended, timeline->ended_count,
 				      timeline->options.call_data);
@@ -74,7 +74,7 @@ static void pass_on(KerfTimeline *timeline)
 static KerfCall *add_call(KerfTimeline *timeline)
 {
 	if (timeline->ended_count == BATCH)
-		pass_on(timeline);
+		kerf_timeline_flush(timeline);
 	return &timeline->ended[timeline->ended_count++];
 }
 
@@ -189,7 +189,7 @@ void kerf_timeline_break(KerfTimeline *timeline)
 void kerf_timeline_finish(KerfTimeline *timeline)
 {
 	kerf_timeline_break(timeline);
-	pass_on(timeline);
+	kerf_timeline_flush(timeline);
 	g_hash_table_unref(timeline->threads);
 	g_free(timeline->depths);
 	g_free(timeline);
@@ -271,7 +271,7 @@ static size_t take_plain_events(KerfTimeline *timeline, Thread *thread, KerfEven
 	KerfCall *call;
 
 	if (timeline->ended_count > BATCH / 4)
-		pass_on(timeline);
+		kerf_timeline_flush(timeline);
 	call = timeline->ended + timeline->ended_count;
 	end = next + MIN((size_t)(cursor->end - next), BATCH - timeline->ended_count);
 	for (; next < end; next++) {

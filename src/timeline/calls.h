@@ -48,6 +48,9 @@ void kerf_timeline_finish(KerfTimeline *timeline);
 /* Returns false if the packet makes no sense. */
 bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEventCounts *counts);
 
+/* Visits the calls that have ended, which otherwise wait for a batch to fill. */
+void kerf_timeline_flush(KerfTimeline *timeline);
+
 uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time);
 
 /*

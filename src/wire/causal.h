@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 
+#include "wire/range.h"
 #include "wire/ring.h"
 
 #define KERF_MAX_POINTS 32
@@ -21,10 +22,6 @@ static inline uint64_t kerf_wire_place(uint32_t module, uint64_t address)
 {
 	return (uint64_t)module << 44 | (address & ((UINT64_C(1) << 44) - 1));
 }
-
-struct kerf_wire_range {
-	uint64_t start, end;
-};
 
 /* In order, and not overlapping. */
 struct kerf_wire_places {

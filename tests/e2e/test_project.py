@@ -85,8 +85,8 @@ def check_file(root, path):
             yield f"may not include {name}"
     if folder in LIBC_ONLY:
         for name in foreign_headers(root, path, set()):
-            # Statistics take their distributions from GSL, and run only in the kerf process.
-            if not (folder == "stats" and name.startswith("gsl/")):
+            # Neither ends up in a user's program, and xxhash.h has nothing to link.
+            if (folder, name.split("/")[0]) not in {("stats", "gsl"), ("replayer", "xxhash.h")}:
                 yield f"reaches {name}, which is not libc's"
     # A public header has to stand alone, so it cannot leave its assembly to src/arch.
     if folder not in ("arch", "include"):

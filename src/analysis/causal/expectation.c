@@ -1,9 +1,9 @@
 #include "analysis/causal/expectation.h"
 
-#include "analysis/causal/cells.h"
 #include "analysis/causal/target_name.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/cells.h"
 
 #define DEFAULT_SPEEDUP "50"
 #define FORM KERF_FIX "write it as 'target=SITE;point=NAME;speedup=50;gain=35..45'"

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "analysis/causal/cells.h"
 #include "analysis/causal/experiments.h"
 #include "analysis/causal/target_name.h"
 #include "base/error.h"
+#include "profile/cells.h"
 
 bool kerf_curves_require(const KerfProfile *profile, const char *what, GError **error)
 {

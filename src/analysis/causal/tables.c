@@ -1,6 +1,6 @@
 /* The tables of a causal profile, and its headline. */
-#include "analysis/causal/cells.h"
 #include "analysis/causal/experiments.h"
+#include "profile/cells.h"
 
 #define HEADLINE_SPEEDUP_PCT 50
 #define SHAPE_WIDTH 8

@@ -1,7 +1,7 @@
 /* The experiments in the tables of a causal profile. */
-#include "analysis/causal/cells.h"
 #include "base/error.h"
 #include "exchange/causal/formats.h"
+#include "profile/cells.h"
 
 static int compare_experiments(const KerfTable *table, size_t a, size_t b)
 {

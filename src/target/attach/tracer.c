@@ -29,12 +29,10 @@ static gpointer reap(gpointer data)
 		g_autoptr(GArray) tids = kerf_process_list_threads(tracer->pid);
 
 		for (guint i = 0; i < tids->len; i++) {
-			id_t tid = g_array_index(tids, uint32_t, i);
-			siginfo_t news = { 0 };
+			pid_t tid = g_array_index(tids, pid_t, i);
 
-			waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL);
-			if (news.si_pid && news.si_code != CLD_TRAPPED)
-				waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+			if (kerf_process_is_zombie(tid))
+				waitpid(tid, NULL, WNOHANG | __WALL);
 		}
 	}
 	return NULL;

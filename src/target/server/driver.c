@@ -105,7 +105,8 @@ static GArray *list_server(KerfDriver *driver)
 		if (!owns_server(driver) || is_helper(driver->ready, pid) ||
 		    is_helper(driver->load, pid) ||
 		    g_hash_table_contains(driver->own_children, GINT_TO_POINTER(pid)) ||
-		    waitpid(pid, NULL, WNOHANG))
+		    pid == driver->server->pid ||
+		    (kerf_process_is_zombie(pid) && waitpid(pid, NULL, 0)))
 			g_array_remove_index_fast(pids, i);
 	}
 	if (!has_ended)
@@ -156,7 +157,7 @@ static KerfServerPhase poll_server(KerfDriver *driver, uint64_t now)
 	bool is_gone = is_server_gone(driver);
 
 	if (ready->pid && kerf_helper_reap(ready)) {
-		g_autofree char *output = kerf_helper_quote_output(ready);
+		g_autofree char *output = kerf_quote_output(ready->output);
 
 		if (!ready->status)
 			return KERF_SERVER_READY;
@@ -175,7 +176,7 @@ static KerfServerPhase poll_server(KerfDriver *driver, uint64_t now)
 static void judge_load(KerfDriver *driver)
 {
 	const KerfHelper *load = driver->load;
-	g_autofree char *output = kerf_helper_quote_output(load);
+	g_autofree char *output = kerf_quote_output(load->output);
 	g_autofree char *end = describe_end(driver);
 
 	/* Then the load only failed in turn, and the server's status says more. */

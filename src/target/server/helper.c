@@ -118,16 +118,16 @@ void kerf_helper_stop(KerfHelper *helper)
 	helper->pid = 0;
 }
 
-char *kerf_helper_quote_output(const KerfHelper *helper)
+char *kerf_quote_output(int output)
 {
-	off_t size = helper->output >= 0 ? lseek(helper->output, 0, SEEK_END) : 0;
+	off_t size = output >= 0 ? lseek(output, 0, SEEK_END) : 0;
 	GString *quoted = g_string_new(NULL);
 	char text[QUOTED_BYTES + 1] = "";
 	g_auto(GStrv) lines = NULL;
 	guint count;
 
 	if (size > 0)
-		kerf_file_read_at(helper->output, text, QUOTED_BYTES, MAX(size - QUOTED_BYTES, 0));
+		kerf_file_read_at(output, text, QUOTED_BYTES, MAX(size - QUOTED_BYTES, 0));
 	lines = g_strsplit_set(g_strchomp(text), "\r\n", -1);
 	count = g_strv_length(lines);
 	for (guint i = count - MIN(count, QUOTED_LINES); i < count; i++)

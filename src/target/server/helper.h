@@ -24,5 +24,5 @@ bool kerf_helper_reap(KerfHelper *helper);
 /* Ends it if it runs, with all that it started. */
 void kerf_helper_stop(KerfHelper *helper);
 
-/* The end of what it printed, as KERF_QUOTE lines for an error. */
-char *kerf_helper_quote_output(const KerfHelper *helper);
+/* The end of what was printed to the file @output, or -1, as KERF_QUOTE lines for an error. */
+char *kerf_quote_output(int output);

@@ -1,6 +1,6 @@
-#include "analysis/causal/cells.h"
 #include "analysis/causal/experiments.h"
 #include "analysis/causal/narrow.h"
+#include "profile/cells.h"
 #include "unit.h"
 
 typedef struct {

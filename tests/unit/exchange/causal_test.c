@@ -1,9 +1,9 @@
 /* Random experiments give the same tables after a trip through each format. */
 #include <unistd.h>
 
-#include "analysis/causal/cells.h"
 #include "exchange/causal/files.h"
 #include "exchange/causal/formats.h"
+#include "profile/cells.h"
 #include "unit.h"
 
 static const char *const names[] = {

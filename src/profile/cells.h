@@ -1,4 +1,4 @@
-/* Cells of a causal profile's tables, by column name. A saved profile may lack any column. */
+/* Cells of a table, by column name. A saved profile may lack any column. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,4 @@
-#include "record/machine.h"
+#include "target/machine.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -49,6 +49,26 @@ json_object *kerf_machine_describe(void)
 	json_object_object_add(machine, "memory_bytes",
 			       json_object_new_uint64((uint64_t)memory.totalram * memory.mem_unit));
 	return machine;
+}
+
+json_object *kerf_machine_describe_now(void)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autofree char *text = g_date_time_format(now, "%FT%TZ");
+
+	return json_object_new_string(text);
+}
+
+json_object *kerf_machine_describe_run(char *const *command)
+{
+	json_object *meta = json_object_new_object(), *words = json_object_new_array();
+
+	for (; *command; command++)
+		json_object_array_add(words, json_object_new_string(*command));
+	json_object_object_add(meta, "command", words);
+	json_object_object_add(meta, "machine", kerf_machine_describe());
+	json_object_object_add(meta, "started", kerf_machine_describe_now());
+	return meta;
 }
 
 uint64_t kerf_machine_time_fault(void)
