@@ -2,15 +2,17 @@
 // functions matter, and of those main_42 most. The helper's hottest three each take longer than it.
 #include "workload.h"
 
-#define TEN(each, thread, tens)                                                                    \
-	each(thread, tens, 0) each(thread, tens, 1) each(thread, tens, 2) each(thread, tens, 3)    \
-		each(thread, tens, 4) each(thread, tens, 5) each(thread, tens, 6)                  \
-			each(thread, tens, 7) each(thread, tens, 8) each(thread, tens, 9)
-#define HUNDRED(each, thread)                                                                      \
-	TEN(each, thread, 0)                                                                       \
-	TEN(each, thread, 1) TEN(each, thread, 2) TEN(each, thread, 3) TEN(each, thread, 4)        \
-		TEN(each, thread, 5) TEN(each, thread, 6) TEN(each, thread, 7)                     \
-			TEN(each, thread, 8) TEN(each, thread, 9)
+// The formatter finds no stable layout for a run of macro calls.
+// clang-format off
+#define TEN(each, thread, tens) \
+	each(thread, tens, 0) each(thread, tens, 1) each(thread, tens, 2) each(thread, tens, 3) \
+	each(thread, tens, 4) each(thread, tens, 5) each(thread, tens, 6) each(thread, tens, 7) \
+	each(thread, tens, 8) each(thread, tens, 9)
+#define HUNDRED(each, thread) \
+	TEN(each, thread, 0) TEN(each, thread, 1) TEN(each, thread, 2) TEN(each, thread, 3) \
+	TEN(each, thread, 4) TEN(each, thread, 5) TEN(each, thread, 6) TEN(each, thread, 7) \
+	TEN(each, thread, 8) TEN(each, thread, 9)
+// clang-format on
 
 #define DEFINE(thread, tens, ones)                                                                 \
 	NOINLINE void thread##_##tens##ones(void)                                                  \

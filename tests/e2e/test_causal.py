@@ -48,7 +48,8 @@ def test_ranks_functions_but_not_their_containers(either_kerf, shapes):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("gcc", ["-O2", "-gdwarf-5"]), ("gcc", ["-O0", "-gdwarf-4"]), ("gcc", ["-O3", "-g", "-no-pie"])])
+    ("gcc", ["-O2", "-gdwarf-5"]), ("gcc", ["-O0", "-gdwarf-4"]),
+    ("gcc", ["-O3", "-g", "-no-pie"])])
 def test_ranks_lines(user_kerf, build, compiler, flags):
     program = build("causal/shapes.c", *flags, compiler=compiler)
     lines = [f"shapes.c:{find_line(text)}" for text in ("the heavy line", "the light line")]
@@ -73,7 +74,8 @@ def test_lines_within_a_target(user_kerf, shapes):
 
 
 def test_without_debug_information_functions_stand_in_for_lines(user_kerf, build):
-    report = experiment(user_kerf, [PROGRESS, "--by=line"], build("causal/shapes.c", "-O2"), "plain")
+    program = build("causal/shapes.c", "-O2")
+    report = experiment(user_kerf, [PROGRESS, "--by=line"], program, "plain")
 
     assert list_targets(report)[0] == "heavy" and has_note(report, "build it with -g")
 
@@ -99,7 +101,8 @@ def test_time_in_libc_and_the_kernel_goes_to_its_caller(either_kerf, shapes):
 def test_a_library_that_is_loaded_later(user_kerf, shapes, build):
     plugin = build("causal/plugin.c", "-O2", "-g", "-shared", "-fPIC", name="plugin.so")
 
-    assert list_targets(experiment(user_kerf, [PROGRESS], shapes, "plugin", plugin))[0] == "hot_loop"
+    assert list_targets(experiment(user_kerf, [PROGRESS], shapes, "plugin",
+                                   plugin))[0] == "hot_loop"
     assert list_targets(experiment(user_kerf, at_half("plugin.so:plugin_*"), shapes, "plugin",
                                    plugin)) == ["plugin_entry"]
     assert list_targets(experiment(user_kerf, [PROGRESS, "--scope=plugin.so"], shapes, "plugin",
@@ -133,7 +136,8 @@ def test_a_target_gains_only_in_its_phase(user_kerf, shapes):
 
 @pytest.mark.parametrize("site", ["container", "container..heavy"])
 def test_a_latency_gain_is_a_cut(user_kerf, shapes, site):
-    report = experiment(user_kerf, [*at_half("heavy", "light"), f"--latency={site}"], shapes, "plain")
+    report = experiment(user_kerf, [*at_half("heavy", "light"), f"--latency={site}"], shapes,
+                        "plain")
     gains = {row["name"]: row["gain_pct"] for row in report["tables"]["targets"]
              if row["point"] == site}
 
@@ -276,8 +280,8 @@ def test_runs_pool_and_export_keeps_the_curves(user_kerf, shapes, workdir):
 
 @pytest.mark.parametrize("gain, status", [("0..50", 0), ("60..70", 1)])
 def test_expect(user_kerf, shapes, gain, status):
-    experiment(user_kerf, [*at_half("heavy"), f"--expect=target=heavy;gain={gain}"], shapes, "plain",
-               status=status)
+    experiment(user_kerf, [*at_half("heavy"), f"--expect=target=heavy;gain={gain}"], shapes,
+               "plain", status=status)
 
 
 def test_redis_under_load(user_kerf, workdir):

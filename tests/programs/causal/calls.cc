@@ -36,7 +36,8 @@ static void whole_writes(char **)
 
 	CHECK(!pipe(ends));
 	start(drain_slowly);
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		CHECK(write(ends[1], bytes, sizeof(bytes)) == sizeof(bytes));
 		CHECK(writev(ends[1], &all, 1) == sizeof(bytes));
 	}
@@ -55,7 +56,8 @@ static void whole_reads(char **)
 
 	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
 	start(feed_slowly);
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		CHECK(read(random, bytes, sizeof(bytes)) == sizeof(bytes));
 		CHECK(recv(ends[0], bytes, 10000, MSG_WAITALL) == 10000);
 	}
@@ -71,7 +73,8 @@ static void timeouts(char **)
 	sigaddset(&some, SIGUSR2);
 	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		timeval left = { 0, 2000 };
 
 		work();
@@ -97,7 +100,8 @@ static void own_interruptions(char **)
 {
 	CHECK(!pipe(ends));
 	set_alarm([](int) {});
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		work();
 		CHECK(read(ends[0], bytes, 1) < 0 && errno == EINTR);
 		CHECK(poll(nullptr, 0, -1) < 0 && errno == EINTR);
@@ -112,7 +116,8 @@ static void jumping_out(char **)
 		if (may_jump)
 			siglongjmp(way_out, 1);
 	});
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		work();
 		if (!sigsetjmp(way_out, 1))
 			for (may_jump = true;;)
@@ -142,7 +147,8 @@ static void cancelling(char **)
 	int cancelled = 0;
 
 	CHECK(!pipe(ends));
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		pthread_t thread = start(await_cancel);
 
 		CHECK(read(ends[0], bytes, 1) == 1);
@@ -155,7 +161,8 @@ static void cancelling(char **)
 
 static void spawning(char **)
 {
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		int status;
 
 		work();
@@ -170,7 +177,8 @@ static void changing_ids(char **)
 {
 	CHECK(!pipe(ends));
 	start(drain_slowly);
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		work();
 		CHECK(!setuid(getuid()));
 	}
@@ -181,7 +189,8 @@ static void same_descriptors(char **)
 	int first = dup(0);
 
 	close(first);
-	EACH_UNIT {
+	EACH_UNIT
+	{
 		work();
 		CHECK(dup(0) == first && !close(first));
 	}
