@@ -259,9 +259,12 @@ static bool has_rules(const KerfAtlas *atlas)
 static Body *get_body(KerfAtlas *atlas, const KerfCodeStack *stack, size_t index)
 {
 	const KerfLocatedCode *code = &stack->frames[index];
-	Body *body = code->function ? g_hash_table_lookup(atlas->bodies, code->function) : NULL;
+	Body *body;
 
-	if (body || !code->function)
+	if (!code->module || !code->function)
+		return NULL;
+	body = g_hash_table_lookup(atlas->bodies, code->function);
+	if (body)
 		return body;
 	body = g_new0(Body, 1);
 	body->function = code->function;

@@ -51,6 +51,41 @@ static struct kerf_rt_call classify_poll(int timeout_ms)
 	return CALL(FOR_EITHER, .minds_signals = timeout_ms > 0 && timeout_ms < LONG_TIMEOUT_MS);
 }
 
+static struct kerf_rt_call classify_if_transfer(const struct kerf_arch_system_call *call)
+{
+	const uint64_t *arguments = call->arguments;
+
+	switch ((uint32_t)call->number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_pread64:
+	case SYS_preadv:
+	case SYS_preadv2:
+		return classify_transfer(arguments[0], false, false);
+	case SYS_recvfrom:
+		return classify_transfer(arguments[0], false, arguments[3] & MSG_WAITALL);
+	case SYS_recvmsg:
+		return classify_transfer(arguments[0], false, arguments[2] & MSG_WAITALL);
+	case SYS_recvmmsg:
+	case SYS_splice:
+	case SYS_tee:
+		return WAIT(FOR_EITHER);
+	case SYS_write:
+	case SYS_sendto:
+		return classify_transfer(arguments[0], true, false);
+	case SYS_writev:
+	case SYS_pwrite64:
+	case SYS_pwritev:
+	case SYS_pwritev2:
+	case SYS_sendmsg:
+	case SYS_sendmmsg:
+	case SYS_vmsplice:
+		return classify_transfer(arguments[0], true, true);
+	default:
+		return CALL(PLAIN);
+	}
+}
+
 struct kerf_rt_call kerf_rt_classify_call(const struct kerf_arch_system_call *call)
 {
 	const uint64_t *arguments = call->arguments;
@@ -77,32 +112,6 @@ struct kerf_rt_call kerf_rt_classify_call(const struct kerf_arch_system_call *ca
 	case SYS_kill:
 	case SYS_tgkill:
 		return CALL(SIGNALS, .wakes_channel = true);
-
-	case SYS_read:
-	case SYS_readv:
-	case SYS_pread64:
-	case SYS_preadv:
-	case SYS_preadv2:
-		return classify_transfer(arguments[0], false, false);
-	case SYS_recvfrom:
-		return classify_transfer(arguments[0], false, arguments[3] & MSG_WAITALL);
-	case SYS_recvmsg:
-		return classify_transfer(arguments[0], false, arguments[2] & MSG_WAITALL);
-	case SYS_recvmmsg:
-	case SYS_splice:
-	case SYS_tee:
-		return WAIT(FOR_EITHER);
-	case SYS_write:
-	case SYS_sendto:
-		return classify_transfer(arguments[0], true, false);
-	case SYS_writev:
-	case SYS_pwrite64:
-	case SYS_pwritev:
-	case SYS_pwritev2:
-	case SYS_sendmsg:
-	case SYS_sendmmsg:
-	case SYS_vmsplice:
-		return classify_transfer(arguments[0], true, true);
 
 	case SYS_poll:
 		return classify_poll((int)arguments[2]);
@@ -157,7 +166,7 @@ struct kerf_rt_call kerf_rt_classify_call(const struct kerf_arch_system_call *ca
 	case SYS_msync:
 		return CALL(FOR_OUTSIDE);
 	default:
-		return CALL(PLAIN);
+		return classify_if_transfer(call);
 	}
 }
 
