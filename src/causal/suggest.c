@@ -99,9 +99,14 @@ GPtrArray *kerf_suggester_choose(const KerfSuggester *suggester)
 	gpointer value;
 
 	g_hash_table_iter_init(&sightings, suggester->sightings);
-	while (g_hash_table_iter_next(&sightings, NULL, &value))
-		if (value && ((Sighting *)value)->is_called)
+	while (g_hash_table_iter_next(&sightings, NULL, &value)) {
+		const Sighting *sighting = value;
+
+		/* A caller that was inlined in the system's code, as in std::thread, is not seen.
+		 */
+		if (sighting && (sighting->is_called || sighting->returns >= LEAST_RETURNS))
 			g_ptr_array_add(all, value);
+	}
 	g_ptr_array_sort(all, compare_sightings);
 	for (guint i = 0; i < MIN(all->len, 2 * SUGGESTIONS) && names->len < SUGGESTIONS; i++) {
 		const Sighting *sighting = all->pdata[i];

@@ -308,6 +308,13 @@ def test_runs_that_give_no_answer(user_kerf, shapes, options, phrases):
     assert all(phrase in result.stderr for phrase in phrases), result.stderr
 
 
+def test_points_are_suggested_under_std_thread(user_kerf, build):
+    program = build("causal/closure.cc", "-O2", "-g", "-pthread")
+    result = user_kerf("causal", "--", program, status=2)
+
+    assert "first_step" in result.stderr and "second_step" in result.stderr
+
+
 def test_a_long_run_with_no_progress_point_is_warned_of(user_kerf, shapes):
     result = user_kerf("causal", "--budget=3.5", "--", shapes, "plain", env=ENDLESS, status=2)
 
