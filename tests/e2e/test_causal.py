@@ -204,6 +204,12 @@ def test_a_failed_run_is_not_repeated(user_kerf, shapes):
     assert user_kerf.json("report", "causal.kerf")["summary"]["runs"] == 1
 
 
+def test_a_failure_before_any_progress_is_told(user_kerf, shapes):
+    result = user_kerf("causal", PROGRESS, "--", shapes, "failing", env={"RUN_MS": "0"}, status=2)
+
+    assert "ended with status 3" in result.stderr and "not reached twice" in result.stderr
+
+
 def test_a_pipe_on_stdin_is_not_read_twice(user_kerf, shapes):
     result = user_kerf("causal", PROGRESS, "--budget=1h", "--", shapes, "echoing", input="once\n",
                        env=BRIEF)

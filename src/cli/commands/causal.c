@@ -164,11 +164,17 @@ static int run(const KerfArguments *arguments, GError **error)
 	const char *dirs[] = { chosen.causal.record.output, NULL };
 	KerfReportOptions options = { .skips_stacks = !kerf_result_may_show("stacks") };
 	g_autoptr(KerfProfile) profile = NULL;
-	int program_status, status;
+	int program_status = 0, status;
 
-	if (!complete_options(arguments, error) ||
-	    !kerf_causal(&chosen.causal, &program_status, error))
+	if (!complete_options(arguments, error))
 		return KERF_EXIT_ERROR;
+	if (!kerf_causal(&chosen.causal, &program_status, error)) {
+		/* This may well be why no point was reached. */
+		if (program_status && !kerf_process_count_interruptions())
+			kerf_print_warning("%s ended with status %d", arguments->program[0],
+					   program_status);
+		return KERF_EXIT_ERROR;
+	}
 	profile = kerf_report_make(dirs, &options, error);
 	status = profile ? kerf_expect_show(profile, stderr, error) : KERF_EXIT_ERROR;
 	if (status == KERF_EXIT_ERROR || !program_status || kerf_process_count_interruptions())
