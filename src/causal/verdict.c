@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "base/units.h"
 #include "causal/conduct.h"
 
 #define PATIENCE_NS (3 * KERF_NS_PER_SECOND)
@@ -30,13 +31,40 @@ static KerfRule *find_any_unmatched(const KerfConduct *conduct)
 		       ?: find_unmatched(conduct, atlas->idle);
 }
 
+/* A pace is known only once visits have been seen at two different moments. */
+static char *explain_burst(const KerfConduct *conduct, const char *when)
+{
+	const KerfPoints *points = conduct->collector->link->points;
+	const KerfRecordOptions *record = &conduct->options->record;
+
+	for (unsigned i = 0; i < points->count; i++) {
+		uint64_t visits = kerf_points_read(points, i, 0).visits;
+
+		if (visits >= 2)
+			return g_strdup_printf(
+				"the progress point %s has no pace to measure%s" KERF_CAUSE
+				"its %s visits came all at once, or as the run ended%s" KERF_FIX
+				"give the program more work, or name a point that it passes "
+				"throughout" KERF_OR "time whole runs, with --end-to-end",
+				points->all[i].name, when, kerf_format_count(visits).text,
+				record->delay_ns || record->server->ready
+					? ", or before measuring began"
+					: "");
+	}
+	return NULL;
+}
+
 /* What is wrong, its cause and the fixes. */
 static char *explain_standstill(const KerfConduct *conduct, const char *when)
 {
 	const KerfPoints *points = conduct->collector->link->points;
 	g_autoptr(GPtrArray) names = kerf_suggester_choose(conduct->suggester);
-	GString *text = g_string_new(NULL);
+	char *burst = explain_burst(conduct, when);
+	GString *text;
 
+	if (burst)
+		return burst;
+	text = g_string_new(NULL);
 	if (points->count)
 		g_string_printf(text, "the progress point %s was not reached twice%s",
 				points->all[0].name, when);

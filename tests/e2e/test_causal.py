@@ -314,6 +314,13 @@ def test_runs_that_give_no_answer(user_kerf, shapes, options, phrases):
     assert all(phrase in result.stderr for phrase in phrases), result.stderr
 
 
+def test_visits_before_the_delay_give_no_pace(user_kerf, shapes):
+    result = user_kerf("causal", PROGRESS, "--delay=1", "--", "sh", "-c",
+                       f"{shapes} plain; sleep 1.5", env={"RUN_MS": "50"}, status=2)
+
+    assert "unit_done has no pace" in result.stderr and "before measuring began" in result.stderr
+
+
 def test_points_are_suggested_under_std_thread(user_kerf, build):
     program = build("causal/closure.cc", "-O2", "-g", "-pthread")
     result = user_kerf("causal", "--", program, status=2)
