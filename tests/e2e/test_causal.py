@@ -340,6 +340,7 @@ def test_a_long_run_with_no_progress_point_is_warned_of(user_kerf, shapes):
     ([f"--speedups={','.join(map(str, range(1, 101)))}"], "from 1 to 20"),
     (["--budget=0"], "--budget is 0"), (["--duration=0"], "--duration is 0"),
     (["--budget=1", "--duration=1"], "only one of them"),
+    (["--budget=1", "--delay=1"], "the whole budget"),
     (["--end-to-end", PROGRESS], "takes the place of"), (["--target=a", "--scope=b"], "only one"),
     (["--target=a@arg0"], "a@arg0"), (["--expect=gain"], "gain"), (["--table=nothing"], "targets"),
 ])

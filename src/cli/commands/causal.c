@@ -124,6 +124,9 @@ static bool check_times(const KerfRecordOptions *record, GError **error)
 				 "--duration lets the program run on, and %s ends it" KERF_FIX
 				 "give only one of them",
 				 chosen.has_budget ? "--budget" : "--end-to-end");
+	if (record->budget_ns && record->delay_ns >= record->budget_ns)
+		return kerf_fail(error, "--delay takes up the whole budget" KERF_FIX
+					"give a --budget that is longer than --delay");
 	return true;
 }
 
