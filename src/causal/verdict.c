@@ -120,6 +120,20 @@ bool kerf_conduct_is_hopeless(KerfConduct *conduct)
 	return stands_still(conduct) || find_any_unmatched(conduct);
 }
 
+static bool is_all_excluded(const KerfAtlas *atlas)
+{
+	bool has_sampled = false;
+
+	for (guint i = 0; i < atlas->pieces->len; i++) {
+		const KerfPiece *piece = atlas->pieces->pdata[i];
+
+		if (piece->samples && !piece->is_excluded && !piece->is_dropped)
+			return false;
+		has_sampled |= piece->samples && piece->is_excluded;
+	}
+	return has_sampled;
+}
+
 static bool has_piece(const KerfConduct *conduct, const KerfRule *rule)
 {
 	for (guint i = 0; i < conduct->atlas->pieces->len; i++) {
@@ -160,8 +174,13 @@ static void note_gaps(KerfConduct *conduct)
 	if (atlas->lacks_lines)
 		kerf_notes_add(notes, "code with no debug information is ranked by function; build "
 				      "it with -g, or point --debug-dir at its debug files");
-	if (conduct->census->samples && !atlas->targets->len &&
-	    !conduct->ledger->standings.candidates->len)
+	if (conduct->options->is_end_to_end && !conduct->has_seen_whole_run)
+		kerf_notes_add(notes, "--end-to-end needs several runs that succeed within the "
+				      "budget, and there was none");
+	if (is_all_excluded(atlas))
+		kerf_notes_add(notes, "--exclude left nothing to experiment on");
+	else if (conduct->census->samples && !atlas->targets->len &&
+		 !conduct->ledger->standings.candidates->len)
 		kerf_notes_add(notes, "no sample was in %s; widen it with --scope '*:*'",
 			       atlas->scope->len ? "the --scope" : "the program's own code");
 }

@@ -127,6 +127,14 @@ def test_an_empty_scope_is_explained(user_kerf, shapes):
     assert has_note(report, "there was time for only")
 
 
+@pytest.mark.parametrize("options", [
+    ["--target=heavy", "--exclude=heavy"], ["--exclude=shapes.c", "--scope=shapes.c"]])
+def test_excluding_everything_is_explained(user_kerf, shapes, options):
+    report = experiment(user_kerf, [PROGRESS, *options], shapes, "plain")
+
+    assert not list_targets(report) and has_note(report, "--exclude left nothing")
+
+
 def test_a_target_gains_only_in_its_phase(user_kerf, shapes):
     report = experiment(user_kerf, at_half("heavy", "light"), shapes, "phases")
 
@@ -176,6 +184,12 @@ def test_end_to_end_reruns_with_its_input_rewound(user_kerf, shapes, workdir):
     assert re.fullmatch(r"(read\ndone\n){4,}(read\n)?", output)
     assert report["summary"]["runs"] - output.count("done") in (0, 1)
     assert list_points(report) == {("end-to-end", "throughput")} and "heavy" in list_targets(report)
+
+
+def test_end_to_end_with_no_whole_run_is_explained(user_kerf, shapes):
+    result = user_kerf("causal", "--end-to-end", "--budget=0.5", "--", shapes, "plain", env=ENDLESS)
+
+    assert "--end-to-end needs several runs" in result.stderr
 
 
 def test_a_budget_reruns_a_short_program_and_ends_a_long_one(user_kerf, shapes):
