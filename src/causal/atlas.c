@@ -389,16 +389,36 @@ static bool hides_behind_caller(KerfAtlas *atlas, const KerfCodeStack *stack, si
 	return false;
 }
 
+/* Returns how many frames there are below the system's code that starts a thread. */
+static size_t count_inner_frames(KerfAtlas *atlas, const KerfCodeStack *stack)
+{
+	for (size_t i = stack->count; i--;) {
+		const KerfModule *module = stack->frames[i].module;
+		const Body *body = get_body(atlas, stack, i);
+
+		/* The program's entry point is outermost, and may have lost its name. */
+		if (i + 1 == stack->count && i && stack->frames[i - 1].module &&
+		    kerf_is_system_module(stack->frames[i - 1].module) && body &&
+		    !body->function->symbol)
+			continue;
+		if (module && !kerf_is_system_module(module) &&
+		    !(body && g_str_equal(body->frame.source.function, "_start")))
+			return i + 1;
+	}
+	return stack->count;
+}
+
 GPtrArray *kerf_atlas_follow(KerfAtlas *atlas, const KerfCodeStack *stack)
 {
 	g_autoptr(GPtrArray) pieces = g_ptr_array_new();
 	bool is_unguided = !atlas->targets->len && !atlas->scope->len;
+	size_t count = atlas->scope->len ? count_inner_frames(atlas, stack) : stack->count;
 	Body *entered = NULL; /* the system's function that the program's own code has called */
 
 	if (stack->count && stack->frames[0].module &&
 	    kerf_is_spinning_module(stack->frames[0].module))
 		return NULL;
-	for (size_t i = 0; i < stack->count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		Body *body = get_body(atlas, stack, i);
 		const Span *span = body ? find_span(body, stack->frames[i].address) : NULL;
 

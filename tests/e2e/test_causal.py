@@ -118,6 +118,14 @@ def test_scope_and_exclude(user_kerf, shapes, option, expected):
     assert [row["name"] for row in report["tables"]["targets"] if row["cpu_pct"] > 5] == expected
 
 
+def test_a_scope_of_libc_leaves_out_what_starts_the_program(user_kerf, shapes):
+    report = experiment(user_kerf, [PROGRESS, "--speedups=50", "--scope=libc.so.6"], shapes,
+                        "elsewhere")
+    shares = [row["cpu_pct"] for row in report["tables"]["targets"]]
+
+    assert shares and max(shares) < 90
+
+
 def test_an_empty_scope_is_explained(user_kerf, shapes):
     report = experiment(user_kerf, [PROGRESS, "--scope=unused", "--exclude=nowhere"], shapes,
                         "plain", env=BRIEF)
