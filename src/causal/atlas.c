@@ -103,7 +103,8 @@ static void add_piece(KerfAtlas *atlas, Span *span, const char *name, const Kerf
 		g_ptr_array_add(atlas->pieces, piece);
 		g_hash_table_insert(atlas->by_name, piece->name, piece);
 	}
-	piece->is_excluded |= kerf_rules_cover(atlas->excluded, frame);
+	piece->is_excluded |= atlas->is_by_line ? kerf_rules_cover_line(atlas->excluded, frame)
+						: kerf_rules_cover(atlas->excluded, frame);
 	if (!g_ptr_array_find(span->pieces, piece, NULL))
 		g_ptr_array_add(span->pieces, piece);
 }

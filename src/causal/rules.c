@@ -108,6 +108,18 @@ bool kerf_rules_cover(GArray *rules, const KerfFrame *frame)
 	return is_covered;
 }
 
+bool kerf_rules_cover_line(GArray *rules, const KerfFrame *frame)
+{
+	bool is_covered = false;
+
+	for (guint i = 0; i < rules->len; i++) {
+		KerfRule *rule = &g_array_index(rules, KerfRule, i);
+
+		is_covered |= kerf_rule_matches(rule, frame) || matches_place(rule, frame);
+	}
+	return is_covered;
+}
+
 static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
 	for (; text && *prefixes; prefixes++)

@@ -32,6 +32,9 @@ bool kerf_rule_matches(KerfRule *rule, const KerfFrame *frame);
 /* For --scope and --exclude, where a rule may also be a module's name or a glob on source files. */
 bool kerf_rules_cover(GArray *rules, const KerfFrame *frame);
 
+/* The same, but FILE:LINE stands for that line, and not for its whole function. */
+bool kerf_rules_cover_line(GArray *rules, const KerfFrame *frame);
+
 /* The C library, the languages' own and the like, which the user is not going to change. */
 bool kerf_is_system_module(const KerfModule *module);
 bool kerf_is_system_code(const KerfFrame *frame);

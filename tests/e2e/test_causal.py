@@ -67,6 +67,15 @@ def test_lines_as_targets(user_kerf, shapes):
     assert has_note(report, f"{idle} was in no sample")
 
 
+def test_excluding_a_line_keeps_the_rest_of_its_function(user_kerf, shapes):
+    first, second = (f"shapes.c:{find_line(text)}" for text in ("\tfirst_user(", "\tsecond_user("))
+    report = experiment(user_kerf, [*at_half("sharing"), "--by=line", f"--exclude={first}"], shapes,
+                        "sharing")
+    names = [os.path.basename(name) for name in list_targets(report)]
+
+    assert second in names and first not in names
+
+
 def test_lines_within_a_target(user_kerf, shapes):
     report = experiment(user_kerf, [*at_half("light"), "--by=line"], shapes, "plain")
 
