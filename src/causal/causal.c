@@ -223,7 +223,7 @@ static bool finish(KerfConductor *base, KerfCollector *collector, GError **error
 
 	g_clear_pointer(&conduct->progress, kerf_progress_free);
 	if (!conduct->collector)
-		return true;
+		return kerf_conduct_explain_no_start(conduct, error);
 	take_stock(conduct, false);
 	kerf_ledger_rank(conduct->ledger, conduct->census, 0);
 	kerf_ledger_write_shares(conduct->ledger, true);

@@ -35,5 +35,8 @@ void kerf_conduct_warn(KerfConduct *conduct, uint64_t elapsed_ns);
 /* Whether another run would be of no use, for a reason that the verdict will give. */
 bool kerf_conduct_is_hopeless(KerfConduct *conduct);
 
+/* For a run in which measuring never began. Fails, unless the user interrupted it. */
+bool kerf_conduct_explain_no_start(const KerfConduct *conduct, GError **error);
+
 /* Adds notes, and fails if nothing could be measured. */
 bool kerf_conduct_give_verdict(KerfConduct *conduct, GError **error);

@@ -185,6 +185,24 @@ static void note_gaps(KerfConduct *conduct)
 			       atlas->scope->len ? "the --scope" : "the program's own code");
 }
 
+bool kerf_conduct_explain_no_start(const KerfConduct *conduct, GError **error)
+{
+	const KerfRecordOptions *record = &conduct->options->record;
+
+	if (kerf_process_count_interruptions())
+		return true;
+	if (!record->server->ready)
+		return kerf_fail(
+			error,
+			"the run ended before --delay was over, so nothing was measured" KERF_FIX
+			"give a shorter --delay");
+	return kerf_fail(
+		error,
+		"the run ended before the server was ready%s, so nothing was measured" KERF_FIX
+		"check the --ready command, or give a larger --budget",
+		record->delay_ns ? " and --delay was over" : "");
+}
+
 bool kerf_conduct_give_verdict(KerfConduct *conduct, GError **error)
 {
 	const KerfRule *rule = find_any_unmatched(conduct);

@@ -352,6 +352,15 @@ def test_visits_before_the_delay_give_no_pace(user_kerf, shapes):
     assert "unit_done has no pace" in result.stderr and "before measuring began" in result.stderr
 
 
+@pytest.mark.parametrize("options, env, phrase", [
+    (["--delay=1h"], BRIEF, "before --delay was over"),
+    (["--ready=false", "--budget=0.5"], ENDLESS, "before the server was ready")])
+def test_a_run_that_was_never_measured_fails(user_kerf, shapes, options, env, phrase):
+    result = user_kerf("causal", PROGRESS, *options, "--", shapes, "plain", env=env, status=2)
+
+    assert phrase in result.stderr
+
+
 def test_points_are_suggested_under_std_thread(user_kerf, build):
     program = build("causal/closure.cc", "-O2", "-g", "-pthread")
     result = user_kerf("causal", "--", program, status=2)
