@@ -9,7 +9,8 @@ import statistics
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-from measure import KERF, ROOT, Figure, Word, build, fresh, interleave, median_of, report, run
+from measure import (KERF, ROOT, Figure, Word, build, fresh, interleave, median_of, report, run,
+                     spread_of)
 
 WORKLOADS = ROOT / "benchmarks" / "workloads"
 ENDLESS = 10 ** 9
@@ -213,12 +214,16 @@ def overhead() -> Iterator[Figure]:
         return time_per_unit(*launcher, KERF, "causal", "-o", fresh("bench.kerf"), *case.point,
                              "--target=libc.so.6:abort", "--", *case.command(300))
 
-    for case in NINE_CASES:
-        rounds = interleave({
-            "plain": functools.partial(time_per_unit, *case.command(300)),
-            "Kerf": functools.partial(under_kerf, case),
-            "Kerf with timers": functools.partial(under_kerf, case, *refuse_perf()),
-        }, 9)
-        for tool in "Kerf", "Kerf with timers":
-            yield Figure(f"{case.name}: {tool}", median_of(rounds, functools.partial(added, tool)),
-                         "%", at_most=3)
+    by_case = {case.name: interleave({
+        "plain": functools.partial(time_per_unit, *case.command(300)),
+        "Kerf": functools.partial(under_kerf, case),
+        "Kerf with timers": functools.partial(under_kerf, case, *refuse_perf()),
+    }, 11) for case in NINE_CASES}
+    for tool in "Kerf", "Kerf with timers":
+        figure = functools.partial(added, tool)
+        every = [one for rounds in by_case.values() for one in rounds]
+        worst = max(by_case, key=lambda name: median_of(by_case[name], figure))
+        yield Figure(f"{tool}: all cases", median_of(every, figure), "%", at_most=3,
+                     detail=spread_of(every, figure))
+        yield Figure(f"{tool}: the worst case", median_of(by_case[worst], figure), "%", at_most=3,
+                     detail=worst)

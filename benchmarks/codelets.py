@@ -14,7 +14,8 @@ ROUNDS = 5
 MIX_ROUNDS = 4000
 SKIPPED_CALLS = 50000
 
-SQL = """create table t as with recursive n(i) as (select 1 union all select i + 1 from n limit 300000)
+SQL = """create table t as with recursive n(i) as
+         (select 1 union all select i + 1 from n limit 300000)
          select i, i * 7919 % 1009 as k, printf('row %d', i * 31 % 50021) as s from n;
          create index by_s on t(s); select k, count(distinct s) from t group by k;"""
 

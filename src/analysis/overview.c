@@ -250,7 +250,7 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 		kerf_profile_add_note(
 			profile,
 			"samples come from CPU time, one each %s, and there are too few to "
-			"say much; run it for longer, or use --trace",
+			"say much; run it for longer, or use kerf record --trace",
 			DURATION(period_ns));
 	if (overview->sampled_ns + 2 * period_ns < overview->cpu_ns / 10 * 9)
 		kerf_profile_add_note(

@@ -53,6 +53,26 @@ bool kerf_binary_find_dynamic(const KerfBinary *binary, int64_t tag, uint64_t *v
 	return false;
 }
 
+bool kerf_binary_needs(const KerfBinary *binary, const char *prefix)
+{
+	size_t size, strings_size = 0;
+	const uint8_t *bytes = kerf_binary_get_bytes(binary, binary->info.dynamic, &size),
+		      *strings = NULL;
+	KerfCursor cursor = kerf_cursor(bytes, size);
+	uint64_t value;
+
+	if (kerf_binary_find_dynamic(binary, DT_STRTAB, &value))
+		strings = kerf_binary_get_bytes(binary, value, &strings_size);
+	for (uint64_t tag; strings && (tag = kerf_cursor_u64(&cursor)) != DT_NULL;) {
+		const char *name = kerf_elf_get_string(kerf_cursor(strings, strings_size),
+						       kerf_cursor_u64(&cursor));
+
+		if (tag == DT_NEEDED && name && g_str_has_prefix(name, prefix))
+			return true;
+	}
+	return false;
+}
+
 static void add_segment(KerfBinary *binary, GElf_Phdr segment, size_t file_size)
 {
 	KerfBinaryInfo *info = &binary->info;

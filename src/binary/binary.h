@@ -73,6 +73,9 @@ const KerfFunction *kerf_binary_find_function(KerfBinary *binary, uint64_t addre
 /* Whether it has more names than its exports: a .symtab, here or in a debug file. */
 bool kerf_binary_has_symbols(KerfBinary *binary);
 
+/* Whether it is linked with a library whose name starts with @prefix. */
+bool kerf_binary_needs(const KerfBinary *binary, const char *prefix);
+
 /* The address and size of an exported function. Reads only .dynsym, so it is quick. */
 bool kerf_binary_find_export(const KerfBinary *binary, const char *symbol, KerfFunction *function);
 

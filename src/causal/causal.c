@@ -5,9 +5,12 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "causal/conduct.h"
+#include "target/program.h"
 
 /* In step with nothing that is timed in milliseconds. A sample costs about 20 µs in a VM. */
 #define SAMPLE_HZ 769
+/* Only samples tell when a spin begins and ends. */
+#define SPINNING_SAMPLE_HZ 1787
 #define BLOCK_SLICES 3
 /* Planning may take one part in so many of the time. */
 #define PLANNING_DIVISOR 10
@@ -248,6 +251,15 @@ static void conduct_clear(KerfConduct *conduct)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KerfConduct, conduct_clear)
 
+static bool uses_openmp(const char *name)
+{
+	g_autofree char *path = kerf_program_find(name, NULL);
+	g_autoptr(KerfBinary) program = path ? kerf_binary_open(path, NULL, NULL, NULL) : NULL;
+
+	return program && (kerf_binary_needs(program, "libgomp.so") ||
+			   kerf_binary_needs(program, "libomp.so"));
+}
+
 bool kerf_causal(const KerfCausalOptions *options, int *exit_status, GError **error)
 {
 	g_auto(KerfConduct) conduct = {
@@ -269,6 +281,7 @@ bool kerf_causal(const KerfCausalOptions *options, int *exit_status, GError **er
 	server.may_be_cut_short = record.budget_ns;
 	record.server = &server;
 	record.conductor = &conduct.base;
-	record.sample_hz = SAMPLE_HZ;
+	record.sample_hz =
+		options->idle || uses_openmp(record.command[0]) ? SPINNING_SAMPLE_HZ : SAMPLE_HZ;
 	return kerf_record(&record, exit_status, error);
 }

@@ -23,6 +23,11 @@ static bool check_runtime_ran(const KerfRun *run, GError **error)
 				 "the runtime speaks version %u, and this Kerf version %d" KERF_FIX
 				 "install both from the same build",
 				 version, KERF_WIRE_VERSION);
+	if (run->options->budget_ns && !run->process->status)
+		return kerf_fail(error,
+				 "the budget was over before %s had started" KERF_FIX
+				 "give a larger --budget",
+				 run->options->command[0]);
 	return kerf_fail(error,
 			 "Kerf's runtime never started in %s, so nothing was measured" KERF_CAUSE
 			 "it ended with status %d before its libraries were loaded, or cannot "

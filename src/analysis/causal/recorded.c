@@ -73,8 +73,8 @@ static void note_trust(const KerfRecorded *recorded, const GArray *cells, KerfPr
 		kerf_profile_add_note(
 			profile,
 			"there was time for only %" G_GUINT64_FORMAT
-			" slices; give a larger --budget, which reruns the program, or "
-			"a progress point that is reached more often",
+			" slices, so a better target may not have been tried; a --budget reruns "
+			"the program, and a point that is reached more often makes slices shorter",
 			slices->slices);
 	for (guint i = 0; i < cells->len; i++) {
 		const KerfCell *cell = &g_array_index(cells, KerfCell, i);
