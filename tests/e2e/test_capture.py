@@ -25,6 +25,11 @@ def calls(build):
 
 
 @pytest.fixture
+def restless(build):
+    return build("codelet/restless.c")
+
+
+@pytest.fixture
 def bare_kerf(user_kerf, build):
     """Each kernel feature that has a fallback is refused."""
     return refusing(user_kerf, build, USERFAULTFD, SECCOMP, CLOSE_RANGE)
@@ -130,6 +135,25 @@ def test_what_cannot_be_replayed_has_a_reason(any_kerf, build, mode, phrase):
     row, = capture(any_kerf, "cut", ["--timeout=0.6"], build("codelet/refused.c"), mode, status=1)
 
     assert phrase in row["reason"] and replay(any_kerf, status=1)["reason"] == row["reason"]
+
+
+@pytest.mark.parametrize("mode", ["crowd", "churn", "leaderless", "in_vfork", "thread_exec"])
+def test_threads_that_come_and_go(any_kerf, restless, mode):
+    assert capture(any_kerf, "work", ["--call=20"], restless, mode)[0]["verified"]
+
+
+@pytest.mark.parametrize("mode, number", [("killed", signal.SIGKILL), ("crashed", signal.SIGSEGV)])
+def test_a_program_that_dies_in_the_call(user_kerf, restless, mode, number):
+    result = user_kerf("capture", "work", "--", restless, mode, status=1)
+
+    assert "ended during it" in result.stderr and f"status {128 + number}" in result.stderr
+
+
+@pytest.mark.parametrize("mode", ["stopped", "watch_child"])
+def test_a_call_that_waits_for_another_process(user_kerf, restless, mode):
+    row, = capture(user_kerf, "work", ["--timeout=0.3"], restless, mode, status=1)
+
+    assert "another process stopped" in row["reason"]
 
 
 def test_an_exception_that_leaves_the_call(user_kerf, build):

@@ -39,6 +39,7 @@ typedef struct {
 	KerfSystemCall call; /* the last that it entered */
 	bool is_in_call;
 	uint64_t began_ns, stopped_ns, cpu_ns;
+	uint64_t unawaited_ns; /* when no other process was last waiting for Kerf */
 } Run;
 
 static bool G_GNUC_PRINTF(2, 3) refuse(Run *run, const char *format, ...)
@@ -232,17 +233,22 @@ static bool has_patience(Run *run)
 	    now - run->stopped_ns > FUTEX_PATIENCE_NS)
 		return refuse(run, "it waits for another thread");
 	/* Another process may be what it waits for, and that may be waiting for Kerf. */
-	if (!has_siblings && !(run->is_in_call && kerf_stop_is_pending(0)))
+	if (!has_siblings && !kerf_stop_is_pending(0))
+		run->unawaited_ns = now;
+	if (now == run->unawaited_ns || now - run->unawaited_ns < run->options->timeout_ns)
 		return true;
-	if (now - (has_siblings ? run->began_ns : run->stopped_ns) < run->options->timeout_ns)
-		return true;
+	if (!has_siblings)
+		return refuse(run,
+			      "it timed out after %s with another process stopped, and may wait "
+			      "for it (--timeout allows more)",
+			      kerf_format_duration((double)run->options->timeout_ns).text);
 	name = run->is_in_call ? kerf_arch_name_call(run->call.number) : NULL;
-	return refuse(run,
-		      "it timed out after %s with the other %s stopped, and may wait for another "
-		      "thread%s%s (--timeout allows more)",
-		      kerf_format_duration((double)run->options->timeout_ns).text,
-		      has_siblings ? "threads" : "processes", name ? " in " : " by spinning",
-		      name ?: "");
+	return refuse(
+		run,
+		"it timed out after %s with the other threads stopped, and may wait for another "
+		"thread%s%s (--timeout allows more)",
+		kerf_format_duration((double)run->options->timeout_ns).text,
+		name ? " in " : " by spinning", name ?: "");
 }
 
 /* Returns whether to go on. */
@@ -273,7 +279,7 @@ static bool follow_stop(Run *run, const KerfStop *stop)
 static KerfStop follow(Run *run, KerfStop stop)
 {
 	run->cpu_ns = kerf_stop_read_cpu_ns(stop.tid);
-	run->stopped_ns = run->began_ns;
+	run->stopped_ns = run->unawaited_ns = run->began_ns;
 	kerf_stop_keep_quiet();
 	do {
 		kerf_stop_resume(&stop, true);
