@@ -156,6 +156,14 @@ def test_a_call_that_waits_for_another_process(user_kerf, restless, mode):
     assert "another process stopped" in row["reason"]
 
 
+def test_a_wait_is_not_interrupted(any_kerf, restless):
+    assert capture(any_kerf, "work", [], restless, "poll_child")[0]["verified"]
+
+    rows = capture(any_kerf, "work", ["--call=1,20", "--timeout=0.1", "-o", "set"], restless,
+                   "poll_thread", status=1)
+    assert [row["verified"] for row in rows] == [False, True]
+
+
 def test_an_exception_that_leaves_the_call(user_kerf, build):
     rows = capture(user_kerf, "price", ["--call=2,3,4", "-o", "set"], build("codelet/languages.cc"),
                    status=1)

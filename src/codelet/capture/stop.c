@@ -36,12 +36,12 @@ static bool is_for_kerf(const siginfo_t *signal)
 	       (signal->si_signo == SIGSTOP && signal->si_code == POLL_IN);
 }
 
-static void hide_interruption(pid_t tid)
+bool kerf_stop_hide_interruption(pid_t tid)
 {
 	KerfThreadState state;
 
-	if (kerf_arch_state_read(tid, &state) && kerf_arch_state_hide_interruption(&state))
-		kerf_arch_state_write(tid, &state);
+	return kerf_arch_state_read(tid, &state) && kerf_arch_state_hide_interruption(&state) &&
+	       kerf_arch_state_write(tid, &state);
 }
 
 static KerfStop classify(pid_t tid, int status)
@@ -63,7 +63,7 @@ static KerfStop classify(pid_t tid, int status)
 				   .tid = tid,
 				   .slots = number == SIGTRAP ? kerf_arch_get_watch_hits(tid) : 0 };
 	/* Under ptrace even a signal that is ignored interrupts a wait. */
-	hide_interruption(tid);
+	kerf_stop_hide_interruption(tid);
 	if (event)
 		return (KerfStop){ .kind = number == SIGTRAP ? KERF_STOP_PLAIN
 							     : KERF_STOP_JOB_CONTROL,

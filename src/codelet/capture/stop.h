@@ -38,6 +38,10 @@ bool kerf_stop_is_pending(pid_t tid);
 /* Whether Kerf traces it no longer, and has nothing of it to reap. */
 bool kerf_stop_is_gone(pid_t tid);
 
+/* Makes a wait that has just failed with EINTR start again, unless a handler runs. Returns whether
+ * there was one. */
+bool kerf_stop_hide_interruption(pid_t tid);
+
 void kerf_stop_resume(const KerfStop *stop, bool steps_system_calls);
 /* Returns false, with the thread resumed, if a signal that is meant for Kerf is still to come. */
 bool kerf_stop_detach(const KerfStop *stop);

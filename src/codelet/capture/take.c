@@ -188,6 +188,12 @@ static bool is_of_vdso(uint32_t number)
 	return false;
 }
 
+/* The kernel restarts a call only on its way out of a signal or an interruption. */
+static bool restart_wait(pid_t tid)
+{
+	return kerf_stop_hide_interruption(tid) && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
+}
+
 static bool follow_system_call(Run *run)
 {
 	uint64_t ns = take_time(run, run->thread.stop_ns);
@@ -205,6 +211,8 @@ static bool follow_system_call(Run *run)
 		return !(run->take->codelet->reason = kerf_log_refuse(&run->call));
 	}
 	run->call.result = call.result;
+	if (call.result == -EINTR && restart_wait(run->thread.tid))
+		return true;
 	if (kerf_arch_call_restarts(call.result))
 		return true;
 	if (kerf_log_add(&run->log, &run->call))
@@ -287,8 +295,11 @@ static KerfStop follow(Run *run, KerfStop stop)
 			if (has_patience(run))
 				continue;
 			ptrace(PTRACE_INTERRUPT, stop.tid, NULL, NULL);
-			return kerf_stop_await(stop.tid,
+			stop = kerf_stop_await(stop.tid,
 					       run->options->timeout_ns + KERF_NS_PER_SECOND);
+			if (stop.kind == KERF_STOP_SYSTEM_CALL)
+				restart_wait(stop.tid);
+			return stop;
 		}
 	} while (follow_stop(run, &stop));
 	return stop;
