@@ -164,6 +164,13 @@ def test_a_wait_is_not_interrupted(any_kerf, restless):
     assert [row["verified"] for row in rows] == [False, True]
 
 
+def test_a_blocked_sigtrap_stays_blocked_and_handled(user_kerf, restless):
+    if not harness.rows_by_name(user_kerf.json("doctor"), "checks")["perf_event"]["available"]:
+        pytest.skip("without perf_event the kernel unblocks it")
+
+    assert capture(user_kerf, "work", ["--call=20"], restless, "trap_blocked")[0]["verified"]
+
+
 def test_an_exception_that_leaves_the_call(user_kerf, build):
     rows = capture(user_kerf, "price", ["--call=2,3,4", "-o", "set"], build("codelet/languages.cc"),
                    status=1)

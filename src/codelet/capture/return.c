@@ -1,6 +1,7 @@
 #include "codelet/capture/return.h"
 
 #include <gsl/gsl_statistics_double.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 
 #include "codelet/capture/puppet.h"
@@ -24,6 +25,8 @@ bool kerf_return_watch(KerfReturn *watch, pid_t tid)
 	watch->entry = registers.value[KERF_ARCH_PC];
 	watch->slot = registers.value[KERF_ARCH_SP];
 	watch->address = read_word(tid, watch->slot);
+	/* A hit whose signal is blocked would unblock it for good, and reset its handler. */
+	watch->has_unblocked_trap = kerf_stop_set_blocked(tid, SIGTRAP, false);
 	return kerf_arch_watch(tid, KERF_RETURN_SLOT, watch->slot, true);
 }
 
@@ -31,6 +34,8 @@ void kerf_return_unwatch(KerfReturn *watch, pid_t tid)
 {
 	if (watch->slot)
 		kerf_arch_unwatch(tid, KERF_RETURN_SLOT);
+	if (watch->has_unblocked_trap && !kerf_stop_is_to_trip(tid))
+		kerf_stop_set_blocked(tid, SIGTRAP, true);
 	*watch = (KerfReturn){ 0 };
 }
 

@@ -9,6 +9,7 @@
 /* Zeroed, it watches nothing. */
 typedef struct {
 	uint64_t entry, slot, address;
+	bool has_unblocked_trap;
 } KerfReturn;
 
 typedef enum {

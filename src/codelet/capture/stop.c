@@ -136,16 +136,32 @@ void kerf_stop_resume(const KerfStop *stop, bool steps_system_calls)
 		       (long)stop->signal);
 }
 
-bool kerf_stop_detach(const KerfStop *stop)
+bool kerf_stop_set_blocked(pid_t tid, int signal, bool is_blocked)
+{
+	uint64_t bit = UINT64_C(1) << (signal - 1), mask;
+
+	if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) < 0 || !(mask & bit) != is_blocked)
+		return false;
+	mask ^= bit;
+	return ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask) == 0;
+}
+
+bool kerf_stop_is_to_trip(pid_t tid)
 {
 	siginfo_t queued[MAX_QUEUED_SIGNALS];
 	struct __ptrace_peeksiginfo_args all = { .nr = MAX_QUEUED_SIGNALS };
 
-	for (long i = ptrace(PTRACE_PEEKSIGINFO, stop->tid, &all, queued); i > 0; i--) {
-		if (is_for_kerf(&queued[i - 1])) {
-			ptrace(PTRACE_CONT, stop->tid, NULL, (long)stop->signal);
-			return false;
-		}
+	for (long i = ptrace(PTRACE_PEEKSIGINFO, tid, &all, queued); i > 0; i--)
+		if (is_for_kerf(&queued[i - 1]))
+			return true;
+	return false;
+}
+
+bool kerf_stop_detach(const KerfStop *stop)
+{
+	if (kerf_stop_is_to_trip(stop->tid)) {
+		ptrace(PTRACE_CONT, stop->tid, NULL, (long)stop->signal);
+		return false;
 	}
 	return ptrace(PTRACE_DETACH, stop->tid, NULL, (long)stop->signal) == 0;
 }

@@ -42,8 +42,13 @@ bool kerf_stop_is_gone(pid_t tid);
  * there was one. */
 bool kerf_stop_hide_interruption(pid_t tid);
 
+/* Returns whether that changed its mask. */
+bool kerf_stop_set_blocked(pid_t tid, int signal, bool is_blocked);
+/* Whether a signal that is meant for Kerf is still to come. */
+bool kerf_stop_is_to_trip(pid_t tid);
+
 void kerf_stop_resume(const KerfStop *stop, bool steps_system_calls);
-/* Returns false, with the thread resumed, if a signal that is meant for Kerf is still to come. */
+/* Returns false, with the thread resumed, if it is still to trip. */
 bool kerf_stop_detach(const KerfStop *stop);
 
 /* The CPU time of a stopped thread, or 0. */
