@@ -171,6 +171,13 @@ def test_a_blocked_sigtrap_stays_blocked_and_handled(user_kerf, restless):
     assert capture(user_kerf, "work", ["--call=20"], restless, "trap_blocked")[0]["verified"]
 
 
+def test_a_timer_s_signal_waits_for_the_call(any_kerf, restless):
+    assert capture(any_kerf, "work", ["--call=20"], restless, "timer")[0]["verified"]
+
+    row, = capture(any_kerf, "work", [], restless, "timer_awaited", status=1)
+    assert "a signal handler ran" in row["reason"]
+
+
 def test_an_exception_that_leaves_the_call(user_kerf, build):
     rows = capture(user_kerf, "price", ["--call=2,3,4", "-o", "set"], build("codelet/languages.cc"),
                    status=1)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #define SIBLING_PATIENCE_NS (200 * KERF_NS_PER_MS)
 #define SIBLING_POLL_US 20
 #define FUTEX_PATIENCE_NS (250 * KERF_NS_PER_MS)
+#define TIMER_PATIENCE_NS (250 * KERF_NS_PER_MS)
 /* Taking this much back from the snapshot costs about 40 ms. */
 #define MAX_UNSHARED_BYTES (UINT64_C(48) << 20)
 #define SEARCHED_BYTES 65536
@@ -40,6 +42,8 @@ typedef struct {
 	bool is_in_call;
 	uint64_t began_ns, stopped_ns, cpu_ns;
 	uint64_t unawaited_ns; /* when no other process was last waiting for Kerf */
+	int held_signal;       /* a timer's, which is blocked until the call is over */
+	uint64_t held_at_ns;
 } Run;
 
 static bool G_GNUC_PRINTF(2, 3) refuse(Run *run, const char *format, ...)
@@ -50,6 +54,11 @@ static bool G_GNUC_PRINTF(2, 3) refuse(Run *run, const char *format, ...)
 	run->take->codelet->reason = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	return false;
+}
+
+static bool refuse_signal(Run *run, int signal)
+{
+	return refuse(run, "a signal handler ran during it, for: %s", g_strsignal(signal));
 }
 
 static void stop_siblings(const GArray *siblings)
@@ -208,6 +217,11 @@ static bool follow_system_call(Run *run)
 		run->take->cpu_ns += ns;
 		if (call.number != SYS_restart_syscall)
 			run->call = call;
+		/* These would show that it is held. */
+		if (run->held_signal &&
+		    (call.number == SYS_rt_sigprocmask || call.number == SYS_rt_sigpending ||
+		     call.number == SYS_rt_sigaction))
+			return refuse_signal(run, run->held_signal);
 		return !(run->take->codelet->reason = kerf_log_refuse(&run->call));
 	}
 	run->call.result = call.result;
@@ -231,12 +245,30 @@ static bool has_handler(pid_t tid, int signal)
 	return line && g_ascii_strtoull(strchr(line, ':') + 1, NULL, 16) >> (signal - 1) & 1;
 }
 
+/* A fast timer always fires during the snapshot. The kernel queues a signal again if it is blocked.
+ */
+static bool hold_timer_signal(Run *run, const KerfStop *stop)
+{
+	bool is_of_itimer =
+		stop->signal == SIGALRM || stop->signal == SIGVTALRM || stop->signal == SIGPROF;
+	siginfo_t signal;
+
+	if (run->held_signal || ptrace(PTRACE_GETSIGINFO, stop->tid, NULL, &signal) < 0 ||
+	    !(signal.si_code == SI_TIMER || (is_of_itimer && signal.si_code == SI_KERNEL)))
+		return false;
+	run->held_signal = stop->signal;
+	run->held_at_ns = run->stopped_ns;
+	return kerf_stop_set_blocked(stop->tid, stop->signal, true);
+}
+
 static bool has_patience(Run *run)
 {
 	uint64_t now = kerf_monotonic_ns();
 	bool has_siblings = run->options->siblings->len;
 	g_autofree char *name = NULL;
 
+	if (run->held_signal && now - run->held_at_ns > TIMER_PATIENCE_NS)
+		return refuse_signal(run, run->held_signal);
 	if (has_siblings && run->is_in_call && run->call.number == SYS_futex &&
 	    now - run->stopped_ns > FUTEX_PATIENCE_NS)
 		return refuse(run, "it waits for another thread");
@@ -268,9 +300,8 @@ static bool follow_stop(Run *run, const KerfStop *stop)
 	if (stop->kind == KERF_STOP_SYSTEM_CALL)
 		return follow_system_call(run) && has_patience(run);
 	run->take->cpu_ns += take_time(run, run->options->stop_ns);
-	if (stop->signal && has_handler(stop->tid, stop->signal))
-		return refuse(run, "a signal handler ran during it, for: %s",
-			      g_strsignal(stop->signal));
+	if (stop->signal && has_handler(stop->tid, stop->signal) && !hold_timer_signal(run, stop))
+		return refuse_signal(run, stop->signal);
 	if (stop->kind != KERF_STOP_TRIPPED)
 		return true;
 	run->options->note(stop, run->options->data);
@@ -338,6 +369,8 @@ KerfStop kerf_take_call(const KerfTakeOptions *options, KerfTake *take)
 	kerf_return_unwatch(&run.watch, options->tid);
 	if (!codelet->reason && take_snapshot(&run, &take->after, &after))
 		codelet->outcome = kerf_arch_get_outcome(&after);
+	if (run.held_signal)
+		kerf_stop_set_blocked(options->tid, run.held_signal, false);
 	restore_vdso(&run);
 	close(run.log.memory);
 	kerf_stop_tie_to_kerf(options->tid, false);
