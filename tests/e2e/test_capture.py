@@ -149,6 +149,13 @@ def test_a_program_that_dies_in_the_call(user_kerf, restless, mode, number):
     assert "ended during it" in result.stderr and f"status {128 + number}" in result.stderr
 
 
+def test_a_kill_at_any_moment_is_not_taken_for_another_fault(user_kerf, restless):
+    for delay_us in range(0, 6000, 300):
+        with user_kerf.start("capture", "work", "--", restless, "shot", delay_us) as process:
+            errors = process.communicate(timeout=60)[1]
+        assert "not verified" not in errors or "ended during it" in errors, errors
+
+
 @pytest.mark.parametrize("mode", ["stopped", "watch_child"])
 def test_a_call_that_waits_for_another_process(user_kerf, restless, mode):
     row, = capture(user_kerf, "work", ["--timeout=0.3"], restless, mode, status=1)

@@ -61,6 +61,10 @@ static int64_t start_child(KerfPuppet *parent, uint64_t flags, KerfPuppet *child
 	int64_t pid = kerf_puppet_call(parent, SYS_clone, flags);
 
 	*child = (KerfPuppet){ .tid = parent->child, .instruction = parent->instruction };
+	parent->child = 0;
+	/* Its parent was killed, and it must not run on in its place. */
+	if (pid < 0 && child->tid)
+		end(child->tid);
 	if (pid > 0 && kerf_stop_await(child->tid, BIRTH_PATIENCE_NS).kind > KERF_STOP_GONE)
 		kerf_puppet_take(child);
 	return pid;

@@ -25,6 +25,7 @@
 #define MAX_UNSHARED_BYTES (UINT64_C(48) << 20)
 #define SEARCHED_BYTES 65536
 #define MAX_VDSO_FUNCTIONS 8
+#define ENDED "the program ended during it"
 
 typedef struct {
 	uint64_t address;
@@ -50,6 +51,7 @@ static bool G_GNUC_PRINTF(2, 3) refuse(Run *run, const char *format, ...)
 {
 	va_list arguments;
 
+	g_free(run->take->codelet->reason);
 	va_start(arguments, format);
 	run->take->codelet->reason = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
@@ -142,7 +144,7 @@ static bool take_snapshot(Run *run, KerfFrozen **snapshot, struct kerf_arch_cont
 
 	if (!kerf_puppet_take(thread) ||
 	    !kerf_arch_context_read(thread->tid, &thread->state, context))
-		return refuse(run, "the program ended during it");
+		return refuse(run, ENDED);
 	if (!run->log.brk)
 		run->log.brk = kerf_puppet_call(thread, SYS_brk, 0);
 	*snapshot = kerf_frozen_take(thread, run->log.memory);
@@ -210,7 +212,7 @@ static bool follow_system_call(Run *run)
 	KerfSystemCall call;
 
 	if (!kerf_arch_state_read(run->thread.tid, &state))
-		return refuse(run, "the program ended during it");
+		return refuse(run, ENDED);
 	call = kerf_arch_state_get_call(&state);
 	run->is_in_call = !run->is_in_call;
 	if (run->is_in_call) {
@@ -295,7 +297,7 @@ static bool has_patience(Run *run)
 static bool follow_stop(Run *run, const KerfStop *stop)
 {
 	if (stop->kind == KERF_STOP_GONE)
-		return refuse(run, "the program ended during it");
+		return refuse(run, ENDED);
 	run->stopped_ns = kerf_monotonic_ns();
 	if (stop->kind == KERF_STOP_SYSTEM_CALL)
 		return follow_system_call(run) && has_patience(run);
@@ -369,6 +371,9 @@ KerfStop kerf_take_call(const KerfTakeOptions *options, KerfTake *take)
 	kerf_return_unwatch(&run.watch, options->tid);
 	if (!codelet->reason && take_snapshot(&run, &take->after, &after))
 		codelet->outcome = kerf_arch_get_outcome(&after);
+	/* Its end makes any step fail, or leaves a snapshot incomplete. */
+	if (stop.kind && !kerf_arch_state_read(options->tid, &run.thread.state))
+		refuse(&run, ENDED);
 	if (run.held_signal)
 		kerf_stop_set_blocked(options->tid, run.held_signal, false);
 	restore_vdso(&run);

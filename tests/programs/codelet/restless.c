@@ -15,6 +15,7 @@
 
 static volatile long total, ticks;
 static int ends[2], poller;
+static const char *argument;
 static pthread_barrier_t barrier;
 
 KEPT void work(void (*body)(void))
@@ -211,6 +212,20 @@ static void killed(void)
 	pthread_join(start(work_and_die), NULL);
 }
 
+static void shot(void)
+{
+	pid_t self = getpid();
+
+	if (!fork()) {
+		usleep(atoi(argument));
+		if (getppid() == self)
+			kill(self, SIGKILL);
+		_exit(0);
+	}
+	repeat(NULL);
+	wait(NULL);
+}
+
 static void crash(void)
 {
 	*(volatile int *)ticks = 0;
@@ -278,13 +293,14 @@ int main(int argc, char **argv)
 	} modes[] = {
 		MODE(crowd),         MODE(churn),        MODE(leaderless),  MODE(timer),
 		MODE(timer_awaited), MODE(trap_blocked), MODE(poll_thread), MODE(poll_child),
-		MODE(in_vfork),      MODE(killed),       MODE(crashed),     MODE(thread_exec),
-		MODE(stopped),       MODE(watch_child),
+		MODE(in_vfork),      MODE(killed),       MODE(shot),        MODE(crashed),
+		MODE(thread_exec),   MODE(stopped),      MODE(watch_child),
 	};
 	unsigned mode = 0;
 
 	while (strcmp(modes[mode].name, argv[1]) != 0)
 		mode++;
+	argument = argv[2];
 	modes[mode].run();
 	puts("done");
 	return 0;
