@@ -259,6 +259,12 @@ def test_the_program_s_status_and_streams_are_its_own(user_kerf):
     assert result.stdout == "given\n" and "ended with status 3" in result.stderr
 
 
+def test_a_program_that_fails_before_the_call(user_kerf):
+    result = user_kerf("capture", "libc.so.6:abort", "--", "sh", "-c", "exit 3", status=2)
+
+    assert "ended with status 3" in result.stderr
+
+
 def test_interrupting_keeps_the_calls_so_far(any_kerf, workdir):
     script = "read x; echo ready; read x"
     reader, writer = os.pipe()
@@ -268,6 +274,7 @@ def test_interrupting_keeps_the_calls_so_far(any_kerf, workdir):
         assert process.stdout.readline() == "ready\n"
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(60) == 2
+        assert "interrupted before that call" in process.stderr.read()
     assert replay(any_kerf, path="set")["call"] == 1
 
 

@@ -146,6 +146,9 @@ static int run(const KerfArguments *arguments, GError **error)
 	if (kerf_profile_get_summary(profile, "codelets").uint &&
 	    !kerf_result_show(profile, stderr, error))
 		return KERF_EXIT_ERROR;
+	/* No result carries them then, and the program's failure may be why. */
+	for (guint i = 0; !kerf_profile_get_summary(profile, "codelets").uint && i < kept->len; i++)
+		warn(kept->pdata[i]);
 	for (guint i = 0; i < wishes->len; i++) {
 		const KerfWish *wish = &g_array_index(wishes, KerfWish, i);
 

@@ -192,6 +192,8 @@ static char *explain_miss(const KerfHunt *hunt, const KerfCatch *catch)
 			KERF_CAUSE
 			"neither perf_event nor ptrace gives a hardware breakpoint here" KERF_FIX
 			"use a machine that has debug registers, and no debugger");
+	if (kerf_process_count_interruptions())
+		return g_strdup(KERF_CAUSE "Kerf was interrupted before that call came");
 	if (!quarry->has_matched) {
 		cause = explain_no_match(hunt, quarry);
 		return g_strconcat(cause, KERF_FIX "see its functions with: kerf list PROGRAM",
