@@ -14,6 +14,7 @@
 
 #define DEFAULT_OUTPUT "call" KERF_CODELET_SUFFIX
 #define MAX_CALLS 256
+#define FAILED "%s ended with status %d"
 
 static struct {
 	const char *output;
@@ -138,7 +139,7 @@ static int run(const KerfArguments *arguments, GError **error)
 	    !kerf_capture(&chosen.capture, (KerfWish *)wishes->data, wishes->len, &status, error))
 		return KERF_EXIT_ERROR;
 	if (status)
-		kerf_notes_add(&notes, "%s ended with status %d", arguments->program[0], status);
+		kerf_notes_add(&notes, FAILED, arguments->program[0], status);
 	profile = report(wishes, &notes, error);
 	if (!profile)
 		return KERF_EXIT_ERROR;
@@ -146,9 +147,9 @@ static int run(const KerfArguments *arguments, GError **error)
 	if (kerf_profile_get_summary(profile, "codelets").uint &&
 	    !kerf_result_show(profile, stderr, error))
 		return KERF_EXIT_ERROR;
-	/* No result carries them then, and the program's failure may be why. */
-	for (guint i = 0; !kerf_profile_get_summary(profile, "codelets").uint && i < kept->len; i++)
-		warn(kept->pdata[i]);
+	/* No result carries the note then, and it may be why the call never came. */
+	if (status && !kerf_profile_get_summary(profile, "codelets").uint)
+		kerf_print_warning(FAILED, arguments->program[0], status);
 	for (guint i = 0; i < wishes->len; i++) {
 		const KerfWish *wish = &g_array_index(wishes, KerfWish, i);
 
