@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from codelets import (CLOSE_RANGE, DEBUG_REGISTERS, PAGE, SECCOMP, USERFAULTFD, build_calls, capture,
-                      read_state, refusing, replay)
+from codelets import (CLOSE_RANGE, DEBUG_REGISTERS, PAGE, SECCOMP, USERFAULTFD, build_calls,
+                      capture, read_state, refusing, replay)
 from servers import REDIS_PING, redis_load, redis_server, wait_until
 
 KINDS = ["plain", "recursion", "deep_stack", "growing_heap", "mapping", "remapping", "protecting",
@@ -224,7 +224,8 @@ def test_a_call_inside_another_is_reported_and_the_outer_kept(user_kerf, calls):
     (["plain", "--call=0"], 'invalid call "0"'), (["plain", "--call=1,,2"], 'invalid call ""'),
     (["plain", f"--call={','.join(map(str, range(1, 300)))}"], "more than 256 calls"),
     (["plain@arg1"], "no @arg"), (["*ing"], "3 can be watched"),
-    (["plain", "-o", "notes"], "it holds mine.txt"), (["plain", "-o", "notes/mine.txt"], "mine.txt"),
+    (["plain", "-o", "notes"], "it holds mine.txt"),
+    (["plain", "-o", "notes/mine.txt"], "mine.txt"),
     (["plain", "-o", "/proc/x.codelet"], "cannot create"), (["plain", "--table=x"], "replays")])
 def test_mistakes_are_found_before_the_run(user_kerf, calls, workdir, arguments, phrase):
     (workdir / "notes").mkdir()
@@ -245,8 +246,8 @@ def test_features_that_have_no_fallback(user_kerf, build, calls, refused, phrase
 
 def test_a_full_disk_leaves_the_old_codelet(user_kerf, calls, workdir):
     capture(user_kerf, "plain", [], calls, "plain")
-    result = user_kerf.under("prlimit", "--fsize=100000")("capture", "plain", "--call=2", "--", calls,
-                                                          "plain", status=2)
+    result = user_kerf.under("prlimit", "--fsize=100000")(
+        "capture", "plain", "--call=2", "--", calls, "plain", status=2)
 
     assert result.stdout.endswith("done\n") and replay(user_kerf)["call"] == 1
     assert [path.name for path in workdir.iterdir()] == ["call.codelet"]

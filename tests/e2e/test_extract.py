@@ -37,7 +37,8 @@ def test_the_whole_method(either_kerf, regions, workdir):
         "two_sizes": ROUNDS, "outer": ROUNDS, "inner": ROUNDS, "nested": 5 * ROUNDS,
         "unsteady": ROUNDS}
     assert list_selected(report) == {"two_sizes", "outer", "nested"}
-    assert "too short" in passed_over["tiny"]["reason"] and "inside it" in passed_over["main"]["reason"]
+    assert "too short" in passed_over["tiny"]["reason"]
+    assert "inside it" in passed_over["main"]["reason"]
     assert "cycle counter" in found["unsteady"]["reason"] and not found["unsteady"]["matched"]
     assert (workdir / "runs.txt").read_text() == "run given\n" * report["summary"]["runs"]
 
@@ -68,14 +69,16 @@ def test_named_regions_and_the_least_cost(user_kerf, regions):
     found = rows_by_name(report, "regions")
 
     assert set(found) == {"two_sizes", "inner", "abort"} and found["abort"]["reason"]
-    assert list_selected(report) == {min(["two_sizes", "inner"], key=lambda name: found[name]["cost_ns"])}
+    cheaper = min(["two_sizes", "inner"], key=lambda name: found[name]["cost_ns"])
+    assert list_selected(report) == {cheaper}
     assert list_selected(extract(user_kerf, options, regions, ROUNDS)) == {"two_sizes", "inner"}
 
 
 def test_with_no_match_nothing_is_selected(user_kerf, regions, workdir):
     report = extract(user_kerf, ["--max-error=0", "--region=inner"], regions, 50)
 
-    assert not list_selected(report) and "its replays predict" in report["tables"]["regions"][0]["reason"]
+    assert not list_selected(report)
+    assert "its replays predict" in report["tables"]["regions"][0]["reason"]
     assert "has selected no region" in user_kerf("replay", "codelets", status=2).stderr
 
 
@@ -88,7 +91,8 @@ def test_it_resumes(user_kerf, regions, workdir, number):
         plan = workdir / "codelets" / "plan.json"
         return plan.exists() and '"is_captured": true' in plan.read_text()
 
-    with user_kerf.start("extract", ANY_ERROR, "--", regions, ROUNDS, stdin=subprocess.DEVNULL) as process:
+    with user_kerf.start("extract", ANY_ERROR, "--", regions, ROUNDS,
+                         stdin=subprocess.DEVNULL) as process:
         wait_until(has_saved_some)
         os.killpg(process.pid, number)
         assert process.wait(60) == (2 if number == signal.SIGINT else -number)
@@ -123,7 +127,8 @@ def test_a_pipe_on_stdin_is_refused(user_kerf, regions, workdir):
     assert not list(workdir.iterdir())
 
 
-@pytest.mark.parametrize("command", [["bzip2", "-1"], ["xz", "-T1", "-1"], ["zstd", "--single-thread", "-9"]])
+@pytest.mark.parametrize("command", [
+    ["bzip2", "-1"], ["xz", "-T1", "-1"], ["zstd", "--single-thread", "-9"]])
 def test_debian_s_compressors(user_kerf, workdir, command):
     (workdir / "input").write_text("".join(f"line {n * n % 99991} of {n}\n" for n in range(60000)))
     found = extract(user_kerf, [], *command, "-kc", "input")["tables"]["regions"]

@@ -91,7 +91,8 @@ def test_other_code_gets_a_reason_and_no_time(kerf, build, make, workdir, code, 
 
 def test_a_page_that_was_not_saved_is_not_taken_for_zeros(kerf, make):
     def encode(pages):
-        return struct.pack("<Q", len(pages)) + b"".join(struct.pack("<QII", *page) for page in pages)
+        return struct.pack("<Q", len(pages)) + b"".join(
+            struct.pack("<QII", *page) for page in pages)
 
     codelet = make("mathematics")
     _, pages, _ = read_state(codelet)
@@ -185,6 +186,7 @@ def test_interrupting_ends_the_replayer(kerf, make):
 
 @pytest.mark.parametrize("arguments, phrase", [
     (["absent"], "cannot open absent"), (["."], "not a codelet, nor a folder of them"),
-    (["--repeat=3", "--budget=1", "."], "only one of them"), (["--counters=nonsense", "."], "nonsense")])
+    (["--repeat=3", "--budget=1", "."], "only one of them"),
+    (["--counters=nonsense", "."], "nonsense")])
 def test_mistakes(kerf, arguments, phrase):
     assert phrase in kerf("replay", *arguments, status=2).stderr

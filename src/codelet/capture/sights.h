@@ -25,7 +25,7 @@ typedef struct {
 	KerfSpot spots[KERF_TRIPWIRES];
 } KerfSights;
 
-KerfQuarry *kerf_quarry_new(const char *site, GError **error);
+KerfQuarry *kerf_quarry_new(const char *text, GError **error);
 void kerf_quarry_free(KerfQuarry *quarry);
 
 /* The functions of @module that it names. None if there is a problem with them. */

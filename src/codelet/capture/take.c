@@ -353,7 +353,7 @@ KerfStop kerf_take_call(const KerfTakeOptions *options, KerfTake *take)
 {
 	KerfCodelet *codelet = take->codelet;
 	KerfStop stop = { .kind = KERF_STOP_PLAIN, .tid = options->tid };
-	struct kerf_arch_context after;
+	struct kerf_arch_context after = { 0 };
 	Run run = {
 		.options = options,
 		.take = take,

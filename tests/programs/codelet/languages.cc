@@ -4,7 +4,8 @@
 #include <stdexcept>
 #include <string>
 
-namespace shop {
+namespace shop
+{
 
 __attribute__((noipa)) int price(int item)
 {
@@ -31,7 +32,7 @@ struct Till {
 	}
 };
 
-}
+} // namespace shop
 
 int main()
 {
