@@ -142,6 +142,13 @@ def test_threads_that_come_and_go(any_kerf, restless, mode):
     assert capture(any_kerf, "work", ["--call=20"], restless, mode)[0]["verified"]
 
 
+def test_more_threads_than_descriptors(user_kerf, restless):
+    kerf = user_kerf.under("prlimit", "--nofile=100")
+
+    for _ in range(5):
+        assert capture(kerf, "work", ["--call=20"], restless, "crowd")[0]["verified"]
+
+
 @pytest.mark.parametrize("mode, number", [("killed", signal.SIGKILL), ("crashed", signal.SIGSEGV)])
 def test_a_program_that_dies_in_the_call(user_kerf, restless, mode, number):
     result = user_kerf("capture", "work", "--", restless, mode, status=1)

@@ -169,6 +169,8 @@ static bool begin(Run *run)
 		return refuse(run, "the program's memory cannot be read: %s", g_strerror(errno));
 	stop_siblings(run->options->siblings);
 	prepare_code(run);
+	if (!run->thread.instruction)
+		return refuse(run, "the program's code cannot be read");
 	find_rseq(tid, &take->codelet->masks[KERF_MASK_RSEQ]);
 	if (!take_snapshot(run, &take->before, &take->codelet->context))
 		return false;

@@ -23,6 +23,11 @@ static int open_counter(pid_t tid, uint64_t address, uint64_t period)
 	};
 	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
+	/* Snapshots need descriptors too, and a thread can do without one. */
+	if (fd > getdtablesize() / 2) {
+		close(fd);
+		return -1;
+	}
 	if (fd >= 0) {
 		fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid });
 		fcntl(fd, F_SETSIG, SIGSTOP);
