@@ -23,7 +23,7 @@ __attribute__((noipa)) static void touch(char *memory, long pages)
 int main(int argc, char **argv)
 {
 	long size = (atol(argv[1]) << 20) + PAGE, calls = atol(argv[2]), pages = atol(argv[3]);
-	unsigned long *memory = malloc(size);
+	unsigned long *memory = calloc(1, size);
 	double longest = 0, all = 0;
 
 	/* Half of each word is noise, so that it compresses as data does. */

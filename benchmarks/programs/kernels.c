@@ -91,7 +91,8 @@ KERNEL(sort)
 	for (long i = 0; i < n; i++)
 		keys[i] = draw();
 	qsort(keys, n, sizeof(*keys), compare);
-	return keys[n / 2];
+	n /= 2;
+	return keys[n];
 }
 
 KERNEL(search)
