@@ -11,6 +11,7 @@ import ctf
 import probes
 import sampling
 import tracing
+import tuning
 from measure import ROOT, Figure
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "extract": codelets.extraction,
     "capture": codelets.costs,
     "extract-real": codelets.real_programs,
+    "tune": tuning.against_rebuilds,
 }
 
 

@@ -14,7 +14,7 @@ target_link_options(kerf-rt PRIVATE -nostartfiles LINKER:-z,now,-z,initfirst,-z,
 set_target_properties(kerf-rt PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
 install(TARGETS kerf-rt LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)
 
-# The replayer has no libc, and lives at KERF_REPLAYER_START of src/wire/replay.h.
+# The replayer has no libc, and lives at KERF_REPLAYER_START of src/arch/replay.h.
 file(GLOB replayer_sources CONFIGURE_DEPENDS src/replayer/*.c)
 add_executable(kerf-replayer ${replayer_sources} src/arch/x86_64/replay.S)
 target_link_libraries(kerf-replayer PRIVATE kerf_common_settings)

@@ -13,7 +13,7 @@ TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
-	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3)
+	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2

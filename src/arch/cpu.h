@@ -8,7 +8,7 @@
  *   system_call.S  the routines there for system calls
  *   context.h      the registers of a captured call
  *   replay.S       the replayer's routines, declared in arch/context.h
- *   the functions of code.h and stubs.h, which decode and relocate instructions
+ *   the functions of code.h, stubs.h and relink.h, which decode and relocate instructions
  *   the functions of thread.h and debug.h, which work on a thread that ptrace has stopped
  */
 #pragma once

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -112,4 +113,32 @@ void kerf_file_allow_many(void)
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+void kerf_file_remove_tree(const char *path, int depth)
+{
+	g_autoptr(GDir) listing = depth && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)
+					  ? g_dir_open(path, 0, NULL)
+					  : NULL;
+	const char *name;
+
+	while (listing && (name = g_dir_read_name(listing))) {
+		g_autofree char *child = g_build_filename(path, name, NULL);
+
+		kerf_file_remove_tree(child, depth - 1);
+	}
+	remove(path);
+}
+
+bool kerf_file_write(const char *path, const void *data, size_t size, GError **error)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	int cause = fd >= 0 && kerf_file_append(fd, &(uint64_t){ 0 }, data, size) ? 0 : errno;
+
+	if (fd >= 0 && close(fd) < 0 && !cause)
+		cause = errno;
+	if (cause)
+		(void)kerf_fail(error, "cannot write %s: %s", path, g_strerror(cause));
+	errno = cause;
+	return !cause;
 }

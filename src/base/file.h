@@ -27,3 +27,10 @@ const char *kerf_path_complete(const char *base_name, const char *path);
 
 /* Lets this process, and those that it starts, open as many files as the hard limit allows. */
 void kerf_file_allow_many(void);
+
+/* Removes @path and what is in it, @depth levels down. Links are removed, never followed. */
+void kerf_file_remove_tree(const char *path, int depth);
+
+/* Makes @path a private file with these contents, for a scratch folder: not in one step. Keeps
+ * errno. */
+bool kerf_file_write(const char *path, const void *data, size_t size, GError **error);

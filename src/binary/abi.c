@@ -159,3 +159,33 @@ bool kerf_abi_find_stack_slot(int64_t offset, unsigned *slot)
 	*slot = INTEGER_REGISTERS + offset / WORD;
 	return true;
 }
+
+static void mark_scalar(KerfScalarKind kind G_GNUC_UNUSED, uint64_t offset, uint64_t size,
+			void *data)
+{
+	for (uint64_t byte = offset; byte < offset + size && byte < 32; byte++)
+		*(uint32_t *)data |= UINT32_C(1) << byte;
+}
+
+KerfResultBytes kerf_abi_locate_result(Dwarf_Die *type)
+{
+	Layout layout = type ? classify(type, false) : (Layout){ 0 };
+	KerfResultBytes result = { 0 };
+	unsigned integers = 0, vectors = 0;
+	uint32_t used = 0;
+
+	/* One that goes through memory is verified there. */
+	if (!type || kerf_type_is_passed_by_address(type) || count_words(&layout, CLASS_MEMORY))
+		return result;
+	kerf_type_visit_scalars(type, mark_scalar, &used);
+	if (layout.words[0] == CLASS_X87)
+		result.long_doubles = layout.size / (2 * WORD);
+	else if (layout.words[0] == CLASS_VECTOR && layout.words[1] == CLASS_NONE)
+		result.vectors[0] = used;
+	else
+		for (unsigned word = 0; word < 2; word++)
+			*(layout.words[word] == CLASS_INTEGER ? &result.integers[integers++]
+							      : &result.vectors[vectors++]) =
+				used >> WORD * word & UINT8_MAX;
+	return result;
+}

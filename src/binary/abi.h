@@ -5,8 +5,11 @@
 #include <elfutils/libdw.h>
 
 #include "base/cursor.h"
+#include "binary/source.h"
 
 #define KERF_ABI_NAME "x86-64"
+#define KERF_ABI_TLS_MODULE R_X86_64_DTPMOD64
+#define KERF_ABI_TLS_OFFSET R_X86_64_TPOFF64
 
 bool kerf_abi_is_native(const GElf_Ehdr *header);
 
@@ -33,3 +36,6 @@ bool kerf_abi_pass(KerfAbiCall *call, Dwarf_Die *type, unsigned *slot);
 bool kerf_abi_find_register_slot(unsigned dwarf_register, unsigned *slot);
 /* The slot at @offset from the canonical frame address, if the caller owns that word. */
 bool kerf_abi_find_stack_slot(int64_t offset, unsigned *slot);
+
+/* @type is NULL for a function that returns nothing. */
+KerfResultBytes kerf_abi_locate_result(Dwarf_Die *type);

@@ -76,6 +76,8 @@ bool kerf_binary_has_symbols(KerfBinary *binary);
 /* Whether it is linked with a library whose name starts with @prefix. */
 bool kerf_binary_needs(const KerfBinary *binary, const char *prefix);
 
+bool kerf_binary_imports(const KerfBinary *binary, const char *symbol);
+
 /* The address and size of an exported function. Reads only .dynsym, so it is quick. */
 bool kerf_binary_find_export(const KerfBinary *binary, const char *symbol, KerfFunction *function);
 

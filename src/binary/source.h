@@ -33,3 +33,18 @@ typedef struct {
 
 /* How many times the compiler copied @function into callers within its own unit. */
 unsigned kerf_source_count_inlined(KerfBinary *binary, const KerfFunction *function);
+
+/* How a function's unit was compiled. The strings are the binary's; the directory may be NULL. */
+typedef struct {
+	const char *file, *directory, *producer;
+} KerfBuild;
+
+bool kerf_source_find_build(KerfBinary *binary, const KerfFunction *function, KerfBuild *build);
+
+/* A bit for each byte of the ABI's result registers that holds a part of a result. */
+typedef struct {
+	uint32_t integers[2], vectors[2];
+	unsigned long_doubles;
+} KerfResultBytes;
+
+bool kerf_source_find_result(KerfBinary *binary, uint64_t address, KerfResultBytes *result);

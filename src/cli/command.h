@@ -48,6 +48,7 @@ typedef struct {
 	KerfOperands operands;
 	/* A program is required. It starts after "--", or at the first word past the operands. */
 	bool runs_program;
+	bool takes_all_words;    /* as the program, unless the first is --help */
 	const bool *has_process; /* if this becomes true, a running process stands in for it */
 	/*
 	 * The status for Kerf's own failure; KERF_EXIT_ERROR if left out. KERF_EXIT_WRAPPER_ERROR

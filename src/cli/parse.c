@@ -94,6 +94,8 @@ static bool check_arguments(const KerfCommand *command, const KerfArguments *arg
 			g_strdup_printf("unknown %s \"%s\"", wanted->name, arguments->operands[0]);
 	else if (has_process && arguments->program)
 		problem = g_strdup("there is both a running process and a program to run");
+	else if (command->takes_all_words && !arguments->program)
+		problem = g_strdup("no arguments");
 	else if (command->runs_program && !arguments->program && !has_process)
 		problem = g_strdup("no program to run");
 	return !problem || reject_usage(command, problem, error);
@@ -106,6 +108,8 @@ bool kerf_parse(const KerfCommand *command, char **words, KerfArguments *argumen
 
 	*arguments = (KerfArguments){ .operands = g_new0(const char *, g_strv_length(words) + 1) };
 	*wants_help = false;
+	if (command->takes_all_words && *words && !g_str_equal(*words, "--help") && !g_str_equal(*words, "-h"))
+		arguments->program = words;
 	while (!arguments->program) {
 		KerfWord word = kerf_scanner_next(&scanner);
 

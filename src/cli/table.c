@@ -9,6 +9,9 @@ extern const KerfCommand kerf_command_causal;
 extern const KerfCommand kerf_command_capture;
 extern const KerfCommand kerf_command_replay;
 extern const KerfCommand kerf_command_extract;
+extern const KerfCommand kerf_command_tune;
+extern const KerfCommand kerf_command_hybrid;
+extern const KerfCommand kerf_command_cc;
 extern const KerfCommand kerf_command_diff;
 extern const KerfCommand kerf_command_import;
 extern const KerfCommand kerf_command_export;
@@ -26,6 +29,9 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_capture,
 	&kerf_command_replay,
 	&kerf_command_extract,
+	&kerf_command_tune,
+	&kerf_command_hybrid,
+	&kerf_command_cc,
 	&kerf_command_diff,
 	&kerf_command_import,
 	&kerf_command_export,

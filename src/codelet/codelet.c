@@ -21,6 +21,7 @@ KerfCodelet *kerf_codelet_new(void)
 	codelet->pages.list = NEW_ARRAY(struct kerf_wire_page);
 	codelet->spare.list = NEW_ARRAY(struct kerf_wire_page);
 	codelet->hashes = NEW_ARRAY(uint64_t);
+	memset(&codelet->result_mask, UINT8_MAX, sizeof(codelet->result_mask));
 	codelet->log = g_byte_array_new();
 	return codelet;
 }
@@ -32,6 +33,7 @@ void kerf_codelet_free(KerfCodelet *codelet)
 	g_free(codelet->name);
 	g_free(codelet->module);
 	g_free(codelet->reason);
+	g_free(codelet->scope);
 	json_object_put(codelet->meta);
 	g_array_unref(codelet->mappings);
 	g_array_unref(codelet->final_mappings);
@@ -102,6 +104,12 @@ char *kerf_codelet_describe_address(const KerfCodelet *codelet, uint64_t address
 				address - get_address(module, "bias"));
 	}
 	return g_strdup_printf("0x%" PRIx64, address);
+}
+
+const char *kerf_codelet_get_origin(const KerfCodelet *codelet, const char *name)
+{
+	return json_object_get_string(
+		json_object_object_get(json_object_object_get(codelet->meta, "origin"), name));
 }
 
 static bool is_usable(uint64_t start, uint64_t end)

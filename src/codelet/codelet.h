@@ -1,10 +1,11 @@
-/* One captured call: its state before, its system calls, and its outcome. See docs/codelet-format.md. */
+/* One captured call: its state before, its system calls, and its outcome. See
+ * docs/codelet-format.md. */
 #pragma once
 
 #include <json.h>
 
+#include "arch/replay.h"
 #include "codelet/shared.h"
-#include "wire/replay.h"
 
 #define KERF_CODELET_SUFFIX ".codelet"
 #define KERF_CODELET_MAX_PAGES (UINT64_C(4) << 20)
@@ -29,17 +30,23 @@ typedef struct {
 	bool is_rough;          /* that time is, since capturing disturbed the call */
 	uint64_t replay_ns;     /* as it was after the capture */
 	enum kerf_wire_warmup warmup;
+	bool is_distant; /* with the warm-up trace, it came closer with the core's own caches
+			    overwritten */
 	uint64_t served_calls;
+	uint64_t threads; /* if it holds an OpenMP region: how many a replay gets by default */
+	bool is_body; /* the function is that region's, and the call is the one that starts it */
 
 	struct kerf_arch_context context;
 	struct kerf_wire_range masks[KERF_MASK_COUNT];
 	GArray *mappings, *final_mappings; /* struct kerf_wire_mapping */
 	GArray *remapped;                  /* struct kerf_wire_range */
 	KerfPages pages;
-	KerfPages spare; /* which other code for the same call may need. Loading leaves them out */
+	/* For other code for the same call. Only kerf_codelet_load_whole() reads them. */
+	KerfPages spare;
+	char *scope; /* as relink/scope.h has it; or NULL */
 	GByteArray *log;
 
-	struct kerf_arch_outcome outcome;
+	struct kerf_arch_outcome outcome, result_mask;
 	GArray *hashes; /* uint64_t, for each page that changes */
 } KerfCodelet;
 
@@ -56,6 +63,15 @@ uint64_t kerf_codelet_hash_page(const uint8_t *bytes);
 
 /* As MODULE+0xOFFSET if it is in one. The caller owns the result. */
 char *kerf_codelet_describe_address(const KerfCodelet *codelet, uint64_t address);
+
+static inline uint64_t kerf_codelet_locate_function(const KerfCodelet *codelet)
+{
+	return codelet->context.registers
+		.value[codelet->is_body ? KERF_ARCH_FIRST_ARGUMENT : KERF_ARCH_PC];
+}
+
+/* Lends a member of meta.origin, or returns NULL. */
+const char *kerf_codelet_get_origin(const KerfCodelet *codelet, const char *name);
 
 /* Returns NULL, or what about its state makes no sense. */
 const char *kerf_codelet_validate(const KerfCodelet *codelet);

@@ -7,6 +7,7 @@
 #define KERF_CODELET_STATE "state.zst"
 #define KERF_CODELET_PAGES "pages.zst"
 #define KERF_CODELET_SPARE "spare.zst"
+#define KERF_CODELET_SCOPE "scope.zst"
 #define KERF_CODELET_LOG "log.zst"
 #define KERF_CODELET_EXPECTED "expected.bin"
 

@@ -93,10 +93,20 @@ static bool get_number(json_object *manifest, const char *name, uint64_t *number
 	return true;
 }
 
+static bool get_truth(json_object *manifest, const char *name, bool *truth, GError **error)
+{
+	json_object *member;
+
+	if (!kerf_json_get(manifest, name, json_type_boolean, &member, error))
+		return false;
+	*truth = json_object_get_boolean(member);
+	return true;
+}
+
 static bool take_members(json_object *manifest, KerfCodelet *codelet, GError **error)
 {
 	g_autofree char *architecture = NULL, *warmup = NULL;
-	json_object *reason, *meta, *is_rough;
+	json_object *reason, *meta;
 
 	if (!get_text(manifest, "architecture", &architecture, error) ||
 	    !get_text(manifest, "name", &codelet->name, error) ||
@@ -107,11 +117,14 @@ static bool take_members(json_object *manifest, KerfCodelet *codelet, GError **e
 	    !get_number(manifest, "in_program_ns", &codelet->in_program_ns, error) ||
 	    !get_number(manifest, "replay_ns", &codelet->replay_ns, error) ||
 	    !get_number(manifest, "served_calls", &codelet->served_calls, error) ||
-	    !kerf_json_get(manifest, "is_rough", json_type_boolean, &is_rough, error) ||
+	    !get_number(manifest, "threads", &codelet->threads, error) ||
+	    !get_truth(manifest, "is_rough", &codelet->is_rough, error) ||
+	    !get_truth(manifest, "is_distant", &codelet->is_distant, error) ||
+	    !get_truth(manifest, "is_body", &codelet->is_body, error) ||
 	    !kerf_json_get(manifest, "meta", json_type_object, &meta, error) ||
 	    !kerf_json_get_optional(manifest, "reason", json_type_string, &reason, error))
 		return false;
-	codelet->is_rough = json_object_get_boolean(is_rough);
+	codelet->threads = MIN(codelet->threads, KERF_MAX_TEAM);
 	codelet->meta = json_object_get(meta);
 	codelet->reason =
 		g_str_equal(architecture, KERF_ARCH_NAME)
@@ -175,6 +188,7 @@ static bool read_state(const char *dir, KerfCodelet *codelet, GError **error)
 	cursor = kerf_cursor(state->data, state->len);
 	take(&cursor, &codelet->context, sizeof(codelet->context));
 	take(&cursor, codelet->masks, sizeof(codelet->masks));
+	take(&cursor, &codelet->result_mask, sizeof(codelet->result_mask));
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		take_array(&cursor, arrays[i], kerf_cursor_u64(&cursor));
 	if (cursor.failed || kerf_cursor_left(&cursor))
@@ -215,7 +229,17 @@ static bool read_contents(const char *dir, const char *name, KerfPages *pages, b
 			      unpack(&file, pages->contents.bytes, error));
 }
 
-KerfCodelet *kerf_codelet_load(const char *dir, GError **error)
+static bool read_scope(const char *dir, KerfCodelet *codelet, bool is_needed, GError **error)
+{
+	g_auto(File) file = { .name = KERF_CODELET_SCOPE };
+
+	if (!read_packed(dir, &file, MAX_STATE_BYTES, error))
+		return false;
+	codelet->scope = is_needed ? g_malloc0(file.unpacked_size + 1) : NULL;
+	return !is_needed || unpack(&file, codelet->scope, error);
+}
+
+static KerfCodelet *load(const char *dir, bool is_whole, GError **error)
 {
 	g_autoptr(KerfCodelet) codelet = kerf_codelet_new();
 	g_autoptr(GError) failure = NULL;
@@ -226,7 +250,10 @@ KerfCodelet *kerf_codelet_load(const char *dir, GError **error)
 	    (codelet->reason ||
 	     (read_state(dir, codelet, &failure) && read_expected(dir, codelet, &failure) &&
 	      read_contents(dir, KERF_CODELET_PAGES, &codelet->pages, true, &failure) &&
-	      read_contents(dir, KERF_CODELET_SPARE, &codelet->spare, false, &failure))))
+	      read_contents(dir, KERF_CODELET_SPARE, &codelet->spare,
+			    is_whole && kerf_pages_count(&codelet->spare, KERF_PAGE_HELD),
+			    &failure) &&
+	      read_scope(dir, codelet, is_whole, &failure))))
 		return g_steal_pointer(&codelet);
 	cause = failure ? g_strndup(failure->message, strcspn(failure->message, "\n"))
 			: g_strdup_printf("its format is version %" G_GUINT64_FORMAT
@@ -237,6 +264,16 @@ KerfCodelet *kerf_codelet_load(const char *dir, GError **error)
 			failure ? "copy the whole directory again, or capture the call again"
 				: "use a later Kerf");
 	return NULL;
+}
+
+KerfCodelet *kerf_codelet_load(const char *dir, GError **error)
+{
+	return load(dir, false, error);
+}
+
+KerfCodelet *kerf_codelet_load_whole(const char *dir, GError **error)
+{
+	return load(dir, true, error);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -255,4 +292,25 @@ GPtrArray *kerf_codelet_list(const char *dir)
 			g_ptr_array_add(paths, g_build_filename(dir, name, NULL));
 	g_ptr_array_sort(paths, compare_paths);
 	return paths;
+}
+
+KerfCodeletGroup *kerf_codelet_group_new(double coverage_pct)
+{
+	return g_memdup2(&(KerfCodeletGroup){ g_ptr_array_new_with_free_func(g_free),
+					      g_array_new(FALSE, FALSE, sizeof(double)),
+					      coverage_pct },
+			 sizeof(KerfCodeletGroup));
+}
+
+void kerf_codelet_group_add(KerfCodeletGroup *group, const char *path, double weight)
+{
+	g_ptr_array_add(group->paths, g_strdup(path));
+	g_array_append_val(group->weights, weight);
+}
+
+void kerf_codelet_group_free(KerfCodeletGroup *group)
+{
+	g_ptr_array_unref(group->paths);
+	g_array_unref(group->weights);
+	g_free(group);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "codelet/replay/job.h"
 #include "codelet/store.h"
 #include "profile/cells.h"
 #include "target/machine.h"
@@ -23,6 +24,7 @@ static const KerfColumn replay_columns[] = {
 	{ "error_pct", KERF_NUMBER, "%", .show = KERF_SHOW_IF_ANY },
 	{ "warmup", KERF_STRING, .heading = "warm-up", .show = KERF_SHOW_IF_ANY },
 	{ "pages", KERF_INTEGER, .show = KERF_SHOW_IF_ANY },
+	{ "threads", KERF_INTEGER, .show = KERF_SHOW_IF_ANY },
 	{ "repetitions", KERF_INTEGER, .show = KERF_SHOW_NEVER },
 	{ "processes", KERF_INTEGER, .show = KERF_SHOW_NEVER },
 	{ "served_calls", KERF_INTEGER, .show = KERF_SHOW_NEVER },
@@ -65,8 +67,16 @@ static void add_notes(KerfProfile *profile, const KerfCodelet *codelet, const Ke
 	if (replay->reason) {
 		kerf_profile_add_note(profile, "call %" PRIu64 " of %s is not verified: %s",
 				      codelet->call, codelet->name, replay->reason);
+		if (codelet->threads && g_str_has_prefix(replay->reason, KERF_DIFFERS))
+			kerf_profile_add_note(profile,
+					      "threads add up a floating-point reduction in "
+					      "another order, which --float-tolerance allows");
 		return;
 	}
+	if (replay->difference > 0)
+		kerf_profile_add_note(profile,
+				      "%s needs the tolerance: its results differ by up to %.2g",
+				      codelet->name, replay->difference);
 	if (codelet->served_calls)
 		kerf_profile_add_note(
 			profile,
@@ -84,22 +94,24 @@ static void add_notes(KerfProfile *profile, const KerfCodelet *codelet, const Ke
 				      there);
 }
 
-void kerf_replays_add(KerfProfile *profile, const KerfCodelet *codelet, const KerfReplay *replay,
-		      KerfStanding standing, const char *const *counters)
+/* Spare pages may have been merged in. */
+static uint64_t count_used(const KerfPages *pages)
+{
+	uint64_t count = 0;
+
+	for (guint i = 0; i < pages->list->len; i++)
+		count += g_array_index(pages->list, struct kerf_wire_page, i).order != 0;
+	return count;
+}
+
+void kerf_replays_add_row(KerfTable *table, const KerfCodelet *codelet, const KerfReplay *replay,
+			  KerfStanding standing)
 {
 	bool is_timed = !replay->reason, is_known = codelet->in_program_ns;
 
-	if (!json_object_object_get(profile->meta, "command")) {
-		kerf_profile_set_meta(
-			profile, "command",
-			json_object_get(json_object_object_get(codelet->meta, "command")));
-		kerf_profile_set_meta(profile, "machine", kerf_machine_describe());
-		kerf_profile_set_meta(profile, "started", kerf_machine_describe_now());
-	}
 	kerf_table_add(
-		kerf_profile_get_table(profile, replay_schema.name), kerf_string(codelet->name),
-		kerf_uint(codelet->call), kerf_uint(codelet->thread),
-		kerf_if(standing.cluster, kerf_uint(standing.cluster)),
+		table, kerf_string(codelet->name), kerf_uint(codelet->call),
+		kerf_uint(codelet->thread), kerf_if(standing.cluster, kerf_uint(standing.cluster)),
 		kerf_if(standing.cluster, kerf_real(standing.weight)), kerf_bool(is_timed),
 		kerf_string(replay->reason), kerf_rounded(replay->median_ns),
 		kerf_rounded(replay->low_ns), kerf_rounded(replay->high_ns),
@@ -108,9 +120,26 @@ void kerf_replays_add(KerfProfile *profile, const KerfCodelet *codelet, const Ke
 			kerf_real(kerf_replay_get_error_pct(replay->median_ns,
 							    (double)codelet->in_program_ns))),
 		kerf_if(is_timed, kerf_string(kerf_warmup_names[replay->warmup])),
-		kerf_if(!codelet->reason, kerf_uint(codelet->pages.list->len)),
-		kerf_if(is_timed, kerf_uint(replay->repetitions)),
+		kerf_if(!codelet->reason, kerf_uint(count_used(&codelet->pages))),
+		kerf_if(replay->threads, kerf_uint(replay->threads)),
+		kerf_if(replay->repetitions && is_timed, kerf_uint(replay->repetitions)),
 		kerf_if(is_timed, kerf_uint(replay->processes)), kerf_uint(codelet->served_calls));
+}
+
+void kerf_replays_add(KerfProfile *profile, const KerfCodelet *codelet, const KerfReplay *replay,
+		      KerfStanding standing, const char *const *counters)
+{
+	bool is_timed = !replay->reason;
+
+	if (!json_object_object_get(profile->meta, "command")) {
+		kerf_profile_set_meta(
+			profile, "command",
+			json_object_get(json_object_object_get(codelet->meta, "command")));
+		kerf_profile_set_meta(profile, "machine", kerf_machine_describe());
+		kerf_profile_set_meta(profile, "started", kerf_machine_describe_now());
+	}
+	kerf_replays_add_row(kerf_profile_get_table(profile, replay_schema.name), codelet, replay,
+			     standing);
 	for (unsigned i = 0; is_timed && counters && counters[i]; i++)
 		kerf_table_add(kerf_profile_get_table(profile, count_schema.name),
 			       kerf_string(codelet->name), kerf_uint(codelet->call),

@@ -15,13 +15,8 @@
 #define QUICK_LEVEL (-3)
 
 static const char *const file_names[] = {
-	KERF_CODELET_MANIFEST,
-	KERF_CODELET_STATE,
-	KERF_CODELET_PAGES,
-	KERF_CODELET_SPARE,
-	KERF_CODELET_LOG,
-	KERF_CODELET_EXPECTED,
-	NULL,
+	KERF_CODELET_MANIFEST, KERF_CODELET_STATE,    KERF_CODELET_PAGES, KERF_CODELET_SPARE,
+	KERF_CODELET_LOG,      KERF_CODELET_EXPECTED, KERF_CODELET_SCOPE, NULL,
 };
 
 bool kerf_codelet_exists(const char *dir)
@@ -72,13 +67,8 @@ void kerf_codelet_remove(const char *dir)
 static bool write_file(const char *dir, const char *name, const void *data, size_t size)
 {
 	g_autofree char *path = g_build_filename(dir, name, NULL);
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	int cause = fd >= 0 && kerf_file_append(fd, &(uint64_t){ 0 }, data, size) ? 0 : errno;
 
-	if (fd >= 0 && close(fd) < 0 && !cause)
-		cause = errno;
-	errno = cause;
-	return !cause;
+	return kerf_file_write(path, data, size, NULL);
 }
 
 static bool write_compressed(const char *dir, const char *name, const void *data, size_t size)
@@ -114,6 +104,9 @@ static bool write_manifest(const KerfCodelet *codelet, const char *dir)
 		{ "is_rough", kerf_bool(codelet->is_rough) },
 		{ "replay_ns", kerf_uint(codelet->replay_ns) },
 		{ "warmup", kerf_string(kerf_warmup_names[codelet->warmup]) },
+		{ "is_distant", kerf_bool(codelet->is_distant) },
+		{ "threads", kerf_uint(codelet->threads) },
+		{ "is_body", kerf_bool(codelet->is_body) },
 		{ "served_calls", kerf_uint(codelet->served_calls) },
 	};
 	g_autoptr(GString) text = g_string_new("{\n");
@@ -143,6 +136,8 @@ static bool write_state(const KerfCodelet *codelet, const char *dir)
 
 	g_byte_array_append(state, (const guint8 *)&codelet->context, sizeof(codelet->context));
 	g_byte_array_append(state, (const guint8 *)codelet->masks, sizeof(codelet->masks));
+	g_byte_array_append(state, (const guint8 *)&codelet->result_mask,
+			    sizeof(codelet->result_mask));
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
 		g_byte_array_append(state, (const guint8 *)&(uint64_t){ arrays[i]->len },
 				    sizeof(uint64_t));
@@ -156,6 +151,8 @@ static bool write_state(const KerfCodelet *codelet, const char *dir)
 	       write_compressed(dir, KERF_CODELET_SPARE, codelet->spare.contents.bytes,
 				codelet->spare.contents.size) &&
 	       write_compressed(dir, KERF_CODELET_LOG, codelet->log->data, codelet->log->len) &&
+	       write_compressed(dir, KERF_CODELET_SCOPE, codelet->scope,
+				codelet->scope ? strlen(codelet->scope) : 0) &&
 	       write_file(dir, KERF_CODELET_EXPECTED, expected->data, expected->len);
 }
 

@@ -6,6 +6,7 @@
 #define BUCKETS (64 * BUCKETS_PER_OCTAVE)
 /* The first calls find cold caches and unbound symbols. */
 #define COLD_CALLS 2
+#define NEAR_CALLS 20000
 /* Two equal groups stay apart if their times differ by about a fifth. */
 #define LEAST_VARIANCE 0.008
 #define LEAST_SHARE 0.03
@@ -37,6 +38,16 @@ void kerf_call_times_free(KerfCallTimes *times)
 	g_free(times);
 }
 
+/* Lower is better. Among those that are quick to reach it is random, since the machine's speed
+ * drifts. */
+static uint64_t rank(uint64_t call)
+{
+	if (call <= COLD_CALLS)
+		return UINT64_MAX - call;
+	return call > NEAR_CALLS ? (UINT64_C(1) << 32) + call
+				 : call * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
 void kerf_call_times_add(KerfCallTimes *times, uint64_t call, uint64_t ns)
 {
 	Bucket *bucket = &times->buckets[MIN(
@@ -47,10 +58,9 @@ void kerf_call_times_add(KerfCallTimes *times, uint64_t call, uint64_t ns)
 	bucket->high_ns = MAX(bucket->high_ns, ns);
 	bucket->total_ns += ns;
 	times->total_ns += ns;
-	/* Early calls are the quickest to reach. */
-	for (KerfMember *kept = bucket->members; kept < bucket->members + KERF_CLUSTER_MEMBERS;
-	     kept++) {
-		if (!kept->call || (kept->call <= COLD_CALLS && member.call > COLD_CALLS)) {
+	for (KerfMember *kept = bucket->members;
+	     kept < bucket->members + KERF_CLUSTER_MEMBERS && member.call; kept++) {
+		if (!kept->call || rank(member.call) < rank(kept->call)) {
 			KerfMember displaced = *kept;
 
 			*kept = member;

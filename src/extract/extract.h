@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codelet/replay/replay.h"
+#include "codelet/store.h"
 #include "profile/profile.h"
 #include "target/server/driver.h"
 
@@ -27,3 +28,6 @@ bool kerf_extract_exists(const char *dir);
 /* Replays the selected regions in @dir into @profile, and predicts the program's time. */
 bool kerf_extract_replay(const char *dir, const KerfReplayOptions *options,
 			 const char *const *counters, KerfProfile *profile, GError **error);
+
+/* The KerfCodeletGroup of each selected region. */
+GPtrArray *kerf_extract_list_groups(const char *dir, GError **error);

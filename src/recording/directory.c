@@ -52,22 +52,6 @@ bool kerf_directory_is_recording(const char *dir)
 	return kerf_manifest_exists(dir) || g_file_test(symbols, G_FILE_TEST_IS_REGULAR);
 }
 
-/* A recording is two levels deep. Links are removed, never followed. */
-static void remove_tree(const char *path, int depth)
-{
-	g_autoptr(GDir) listing = depth && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)
-					  ? g_dir_open(path, 0, NULL)
-					  : NULL;
-	const char *name;
-
-	while (listing && (name = g_dir_read_name(listing))) {
-		g_autofree char *child = g_build_filename(path, name, NULL);
-
-		remove_tree(child, depth - 1);
-	}
-	g_remove(path);
-}
-
 static int lock(const char *dir, GError **error)
 {
 	int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -112,7 +96,7 @@ static bool keep_as_old(const char *dir, GError **error)
 	if (!kerf_directory_check(dir, error))
 		return false;
 	if (kerf_directory_is_recording(old))
-		remove_tree(old, 2);
+		kerf_file_remove_tree(old, 2);
 	if (g_rename(dir, old) < 0)
 		return kerf_fail(error, "cannot keep %s as %s: %s" OTHER_NAME, dir, old,
 				 g_strerror(errno));
@@ -166,7 +150,7 @@ void kerf_directory_discard(const char *dir, bool restore)
 {
 	g_autofree char *old = g_strconcat(dir, ".old", NULL);
 
-	remove_tree(dir, 2);
+	kerf_file_remove_tree(dir, 2);
 	if (restore)
 		g_rename(old, dir);
 }

@@ -10,6 +10,7 @@
 static const uint8_t *next, *log_end;
 static uint64_t served_cycles, trap_cycles;
 static bool is_calibrating;
+static long refusal; /* of seccomp */
 
 static long confine_with_seccomp(void)
 {
@@ -51,13 +52,18 @@ static void calibrate(void)
 	trap_cycles = taken[CALIBRATIONS / 2];
 }
 
-void kerf_calls_confine(void)
+/* A filter passes to new threads, and user dispatch does not. */
+void kerf_calls_confine_thread(void)
 {
-	long refusal = confine_with_seccomp();
-
 	if (refusal && kerf_syscall(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
 				    KERF_REPLAYER_START, KERF_STUB_PLACE - KERF_REPLAYER_START))
 		kerf_give_up(KERF_TROUBLE_CONFINING, -refusal, 0);
+}
+
+void kerf_calls_confine(void)
+{
+	refusal = confine_with_seccomp();
+	kerf_calls_confine_thread();
 	if (kerf_job->log.count && !kerf_job->is_learning)
 		calibrate();
 }

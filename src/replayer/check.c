@@ -14,20 +14,56 @@ struct finder {
 	const uint8_t *contents;
 };
 
-void kerf_check_outcome(void)
+static _Noreturn void fail(enum kerf_wire_trouble trouble, const void *bytes, size_t size,
+			   uint64_t address)
 {
-	struct kerf_arch_outcome outcome = kerf_arch_get_outcome(&kerf_arch_after);
-	const uint64_t *hash = KERF_ITEMS(hashes);
+	for (const uint64_t *word = bytes; word < (const uint64_t *)bytes + size / sizeof(*word);
+	     word++)
+		if (*word - kerf_job->variant.address < kerf_job->variant.bytes.count)
+			trouble = KERF_TROUBLE_OWN_ADDRESS;
+	kerf_give_up(trouble, 0, address);
+}
 
-	if (!kerf_is_same(&outcome, &kerf_job->outcome, sizeof(outcome)))
-		kerf_give_up(KERF_TROUBLE_OTHER_REGISTERS, 0, 0);
+static bool has_same_registers(bool is_variant, bool may_be_close)
+{
+	struct kerf_arch_outcome got = kerf_arch_get_outcome(&kerf_arch_after),
+				 wanted = kerf_job->outcome;
+	const uint8_t *mask = (const uint8_t *)&kerf_job->result_mask;
+	const uint8_t *own_mask = is_variant ? (const uint8_t *)&kerf_job->variant.result : mask;
+
+	for (size_t i = 0; i < sizeof(got); i++) {
+		((uint8_t *)&got)[i] &= mask[i] & own_mask[i];
+		((uint8_t *)&wanted)[i] &= mask[i] & own_mask[i];
+	}
+	return may_be_close ? kerf_variant_is_close(&got, &wanted, sizeof(got))
+			    : kerf_is_same(&got, &wanted, sizeof(got));
+}
+
+/* Under a tolerance, the first repetition's pages are kept to hold the variant's against. */
+void kerf_check_outcome(bool is_variant)
+{
+	static bool has_reference;
+	bool may_be_close = has_reference && (is_variant || kerf_job->team.threads > 1);
+	const uint64_t *hash = KERF_ITEMS(hashes);
+	uint8_t *reference = (uint8_t *)KERF_REFERENCE_PLACE;
+
+	if (!has_same_registers(is_variant, may_be_close))
+		fail(KERF_TROUBLE_OTHER_REGISTERS, kerf_arch_after.registers.value,
+		     kerf_job->variant.result.rax ? sizeof(uint64_t) : 0, 0);
 	KERF_EACH(page, page, pages) {
+		uint8_t *bytes = (uint8_t *)page->address;
+
 		if (!(page->flags & KERF_PAGE_CHANGES))
 			continue;
-		kerf_wire_mask_page(kerf_job->masks, page->address, (uint8_t *)page->address);
-		if (XXH3_64bits((const void *)page->address, PAGE) != *hash++)
-			kerf_give_up(KERF_TROUBLE_OTHER_PAGE, 0, page->address);
+		kerf_wire_mask_page(kerf_job->masks, page->address, bytes);
+		if (XXH3_64bits(bytes, PAGE) != *hash++ &&
+		    !(may_be_close && kerf_variant_is_close(bytes, reference, PAGE)))
+			fail(KERF_TROUBLE_OTHER_PAGE, bytes, PAGE, page->address);
+		if (kerf_job->tolerance > 0 && !has_reference)
+			memcpy(reference, bytes, PAGE);
+		reference += PAGE;
 	}
+	has_reference = kerf_job->tolerance > 0;
 }
 
 static const struct kerf_wire_page *find(struct finder *finder, uint64_t address)
@@ -58,7 +94,7 @@ static void check_present(struct finder *finder, uint64_t address, bool is_writa
 		kerf_give_up(KERF_TROUBLE_ABSENT, 0, address);
 	if (is_writable &&
 	    !kerf_is_same((const void *)address, is_held ? finder->contents : zeros, PAGE))
-		kerf_give_up(KERF_TROUBLE_STRAY_WRITE, 0, address);
+		fail(KERF_TROUBLE_STRAY_WRITE, (const void *)address, PAGE, address);
 }
 
 /* Even reading a page makes it present. */

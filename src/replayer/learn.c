@@ -147,3 +147,16 @@ void kerf_learn_settle(struct kerf_wire_range range, bool keeps_contents)
 			settle(mapping, page, keeps_contents);
 	}
 }
+
+void kerf_learn_finish(void)
+{
+	const uint64_t *trace = KERF_ITEMS(trace);
+	uint8_t *copies = KERF_ITEMS(team.copies);
+
+	kerf_job->result.outcome = kerf_arch_get_outcome(&kerf_arch_after);
+	for (uint64_t i = 0; kerf_job->team.threads && i < kerf_job->result.learned; i++)
+		KERF_EACH(mapping, mapping, mappings)
+			if (trace[i] >= mapping->start && trace[i] < mapping->end &&
+			    mapping->protection & PROT_WRITE)
+				memcpy(copies + i * PAGE, (const void *)trace[i], PAGE);
+}

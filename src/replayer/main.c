@@ -9,6 +9,7 @@
 #define CLOCK_TRIES 3
 
 static long counter_group = -1;
+static uint64_t began_ns;
 
 _Noreturn static void leave(void)
 {
@@ -145,8 +146,10 @@ static void repeat(struct kerf_wire_repetition *repetition)
 
 	kerf_job->result.beats++;
 	kerf_calls_begin();
+	kerf_team_choose(repetition != KERF_ITEMS(repetitions));
+	kerf_variant_choose(repetition->is_variant);
 	if (!kerf_job->is_learning)
-		kerf_memory_warm(repetition->warmup);
+		kerf_memory_warm(repetition->warmup, repetition->is_distant);
 	subtract_from_counters(counts);
 	cycles = kerf_arch_replay_call();
 	subtract_from_counters(counts);
@@ -156,28 +159,34 @@ static void repeat(struct kerf_wire_repetition *repetition)
 	kerf_job->result.beats++;
 }
 
+static bool has_time(uint64_t done)
+{
+	return done < kerf_job->repetitions.count &&
+	       (done < kerf_job->least_repetitions ||
+		kerf_job->result.ended.ns - began_ns < kerf_job->budget_ns);
+}
+
 static void repeat_all(void)
 {
 	struct kerf_wire_repetition *repetitions = KERF_ITEMS(repetitions);
-	uint64_t done = 1;
+	uint64_t done = 0,
+		 strict = kerf_job->variant.bytes.count || kerf_job->team.threads > 1 ? 2 : 1;
 
-	/* An absent page would explain a wrong outcome. */
-	kerf_check_rest(true);
-	kerf_check_outcome();
-	kerf_job->result.ended = read_clocks();
-	for (; done < kerf_job->repetitions.count; done++) {
-		if (done >= kerf_job->least_repetitions &&
-		    kerf_job->result.ended.ns - kerf_job->result.began.ns >= kerf_job->budget_ns)
-			break;
-		if (done == 1)
+	began_ns = read_clocks().ns;
+	do {
+		if (done == strict)
 			kerf_memory_use_huge_pages();
-		kerf_memory_restore();
+		if (done)
+			kerf_memory_restore();
 		repeat(&repetitions[done]);
-		kerf_check_outcome();
+		/* An absent page would explain a wrong outcome. */
+		if (done < strict)
+			kerf_check_rest(true);
+		kerf_check_outcome(repetitions[done].is_variant);
 		kerf_job->result.ended = read_clocks();
-	}
+	} while (has_time(++done));
 	/* No repetition has undone a stray write, so one look finds those of all. */
-	if (done > 1)
+	if (done > strict)
 		kerf_check_rest(false);
 	kerf_job->result.repetitions = done;
 }
@@ -191,11 +200,16 @@ void kerf_replayer_main(void)
 		kerf_learn_start();
 	else
 		kerf_memory_load();
+	kerf_variant_load();
 	open_counters();
 	kerf_calls_confine();
-	repeat(KERF_ITEMS(repetitions));
-	if (!kerf_job->is_learning)
+	kerf_team_start();
+	if (kerf_job->is_learning) {
+		repeat(KERF_ITEMS(repetitions));
+		kerf_learn_finish();
+	} else {
 		repeat_all();
+	}
 	kerf_job->result.is_finished = true;
 	leave();
 }

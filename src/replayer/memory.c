@@ -153,7 +153,7 @@ static void fill_private_caches(void)
 	touch(KERF_SCRATCH_PLACE, size);
 }
 
-void kerf_memory_warm(enum kerf_wire_warmup warmup)
+void kerf_memory_warm(enum kerf_wire_warmup warmup, bool is_distant)
 {
 	const uint64_t *trace = KERF_ITEMS(trace);
 
@@ -167,5 +167,6 @@ void kerf_memory_warm(enum kerf_wire_warmup warmup)
 	}
 	/* As other code would, between two calls. */
 	confuse_branch_predictor();
-	fill_private_caches();
+	if (is_distant || warmup == KERF_WARMUP_COLD)
+		fill_private_caches();
 }

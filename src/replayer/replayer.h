@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "wire/replay.h"
+#include "arch/replay.h"
 
 #define PAGE KERF_ARCH_PAGE_SIZE
 
@@ -18,6 +18,7 @@
 #define KERF_STUB_PLACE KERF_PLACE(4)
 #define KERF_SCRATCH_PLACE KERF_PLACE(8)
 #define KERF_SETTLED_PLACE KERF_PLACE(16)
+#define KERF_REFERENCE_PLACE KERF_PLACE(64)
 #define KERF_JOB_PLACE KERF_PLACE(256)
 #define KERF_CONTENTS_PLACE KERF_PLACE(512)
 
@@ -62,19 +63,33 @@ void kerf_memory_load(void);
 void kerf_memory_restore(void);
 /* Only after the first check, since it makes absent pages present. */
 void kerf_memory_use_huge_pages(void);
-void kerf_memory_warm(enum kerf_wire_warmup warmup);
+void kerf_memory_warm(enum kerf_wire_warmup warmup, bool is_distant);
 
 /* check.c */
-void kerf_check_outcome(void);
+void kerf_check_outcome(bool is_variant);
 /* That nothing else has changed; and if @is_strict, that no absent page was used. */
 void kerf_check_rest(bool is_strict);
 
 /* calls.c */
 void kerf_calls_confine(void);
+/* For each thread that starts after that. */
+void kerf_calls_confine_thread(void);
 void kerf_calls_serve(uint32_t number, ucontext_t *context);
 void kerf_calls_begin(void);
 /* Returns the cycles that went on serving them. */
 uint64_t kerf_calls_end(void);
+
+/* variant.c */
+void kerf_variant_load(void);
+/* Which code the next repetition runs. */
+void kerf_variant_choose(bool is_variant);
+/* Whether they differ only in floating-point numbers, within the tolerance. */
+bool kerf_variant_is_close(const void *first, const void *second, size_t size);
+
+/* team.c */
+void kerf_team_start(void);
+/* Whether the next repetition gets all the threads, or one. */
+void kerf_team_choose(bool is_whole);
 
 /* learn.c */
 void kerf_learn_start(void);
@@ -82,3 +97,5 @@ void kerf_learn_start(void);
 bool kerf_learn_take_fault(int signal, uint64_t address);
 /* Before a system call moves or protects these pages, or else drops their contents. */
 void kerf_learn_settle(struct kerf_wire_range range, bool keeps_contents);
+/* After the call. */
+void kerf_learn_finish(void);

@@ -8,9 +8,11 @@ import pytest
 
 from codelets import (PAGE, SECCOMP, USER_DISPATCH, build_calls, capture, edit_manifest, pack,
                       read_state, refusing, replace_entry, replay, unpack)
+from harness import PROGRAMS
 from servers import wait_until
 
-FILES = ["codelet.json", "state.zst", "pages.zst", "spare.zst", "log.zst", "expected.bin"]
+FILES = ["codelet.json", "state.zst", "pages.zst", "spare.zst", "log.zst", "expected.bin",
+         "scope.zst"]
 
 
 @pytest.fixture
@@ -139,10 +141,11 @@ def test_another_machine_s_codelet(kerf, make):
 def test_a_damaged_codelet(kerf, make, name):
     path = make("files") / name
     whole = path.read_bytes()
+    options = [f"--compile=gcc {PROGRAMS}/codelet/calls.c"] if name == "scope.zst" else []
 
     for damaged in b"", whole[:len(whole) // 2], b"junk" * 99, None:
         path.unlink() if damaged is None else path.write_bytes(damaged)
-        error = kerf("replay", "call.codelet", status=2).stderr
+        error = kerf("replay", *options, "call.codelet", status=2).stderr
         assert "cannot open the codelet" in error and name in error and "fix:" in error
 
 
@@ -177,7 +180,7 @@ def test_with_no_way_to_trap_system_calls_it_refuses(kerf, build, make):
 
 def test_interrupting_ends_the_replayer(kerf, make):
     replace_entry(make("plain"), assemble(kerf, "1: jmp 1b"))
-    with kerf.start("replay", "--timeout=1h", "call.codelet") as process:
+    with kerf.start("replay", "--timeout=90", "call.codelet") as process:
         children = f"/proc/{process.pid}/task/{process.pid}/children"
         wait_until(lambda: open(children).read())
         process.send_signal(signal.SIGINT)

@@ -8,6 +8,7 @@
 #define KERF_ARCH_USER_END UINT64_C(0x7ffffffff000)
 /* What a call has pushed when the function starts. */
 #define KERF_ARCH_RETURN_SLOT 8
+#define KERF_ARCH_FIRST_ARGUMENT 5 /* rdi, by DWARF's number */
 #define KERF_ARCH_WATCHPOINTS 4
 #define KERF_ARCH_CALL_STUB_SIZE 8
 

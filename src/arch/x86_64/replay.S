@@ -102,6 +102,16 @@ kerf_arch_return_from_signal:
 	/* The kernel judges a system call by the address after it. */
 	ud2
 
+	.globl kerf_arch_start_thread
+kerf_arch_start_thread:
+	mov %rdx, %r9
+	mov $SYS_clone, %eax
+	syscall
+	test %rax, %rax
+	jz 1f
+	ret
+1:	call *%r9
+
 	.globl memcpy
 memcpy:
 	mov %rdi, %rax

@@ -1,6 +1,7 @@
 #include "binary/elf/symbols.h"
 
 #include "binary/elf/debug_file.h"
+#include "binary/linkage.h"
 #include "binary/names/demangle.h"
 
 #define VERSION_HIDDEN 0x8000
@@ -271,4 +272,36 @@ bool kerf_binary_find_export(const KerfBinary *binary, const char *symbol, KerfF
 			break;
 	}
 	return found;
+}
+
+void kerf_binary_visit_definitions(KerfBinary *binary, bool only_exports,
+				   KerfDefinitionVisitor visit, void *data)
+{
+	KerfSymbolTable table = only_exports ? kerf_symbol_table_find_dynamic(binary)
+					     : find_table(binary->elf, SHT_SYMTAB);
+	const char *name, *file = "";
+	Elf64_Sym entry;
+
+	if (!only_exports && !table.entries.size && kerf_debug_file_get(binary))
+		table = find_table(kerf_debug_file_get(binary), SHT_SYMTAB);
+	for (size_t i = 1; (name = kerf_symbol_table_get(&table, i, &entry)); i++) {
+		if (ELF64_ST_TYPE(entry.st_info) == STT_FILE)
+			file = name;
+		else if (*name && !strchr(name, '@') && entry.st_shndx != SHN_UNDEF &&
+			 entry.st_shndx != SHN_ABS && !has_hidden_version(&table, i))
+			visit(name, ELF64_ST_BIND(entry.st_info) == STB_LOCAL ? file : NULL, &entry,
+			      data);
+	}
+}
+
+bool kerf_binary_imports(const KerfBinary *binary, const char *symbol)
+{
+	KerfSymbolTable table = kerf_symbol_table_find_dynamic(binary);
+	const char *name;
+	Elf64_Sym entry;
+
+	for (size_t i = 1; (name = kerf_symbol_table_get(&table, i, &entry)); i++)
+		if (entry.st_shndx == SHN_UNDEF && g_str_equal(name, symbol))
+			return true;
+	return false;
 }

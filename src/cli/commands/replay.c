@@ -1,90 +1,101 @@
-#include <errno.h>
-#include <glib/gstdio.h>
-
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/groups/result.h"
+#include "cli/groups/variants.h"
 #include "codelet/report.h"
-#include "codelet/store.h"
 #include "extract/extract.h"
+#include "target/affinity.h"
 #include "target/perf/counters.h"
 #include "target/process.h"
-
-static const char *const warmup_names[] = { "warm", "trace", "cold", "auto", NULL };
 
 static struct {
 	KerfReplayOptions replay;
 	int64_t repeat;
-	const char *counters;
-} chosen = { .replay.warmup = KERF_WARMUP_AUTO };
+	int64_t threads;
+	const char *counters, *cpus;
+} chosen;
 
 static const KerfOption options[] = {
-	{ "warmup", NULL,
-	  "What the caches hold before each repetition (default: auto, the one that came closest "
-	  "to the time in the program)",
-	  KERF_CHOICE(&chosen.replay.warmup, warmup_names) },
 	{ "repeat", "N", "Time N repetitions, in up to six processes",
 	  KERF_INTEGER(&chosen.repeat, 1, KERF_MAX_REPETITIONS) },
 	{ "budget", "T", "Or as many as fit in T", KERF_DURATION(&chosen.replay.budget_ns) },
-	{ "timeout", "T",
-	  "Give up on a repetition after T (default: 5 s more than 20 times its usual time)",
-	  KERF_DURATION(&chosen.replay.timeout_ns) },
 	{ "counters", "LIST", "Count these events too, such as cycles,instructions,page-faults",
 	  KERF_STRING(&chosen.counters) },
+	{ "threads", "N", "Run an OpenMP region on N threads (default: as in the program)",
+	  KERF_INTEGER(&chosen.threads, 1, KERF_MAX_TEAM) },
+	{ "affinity", "LIST", "Pin those to these CPUs in turn, such as 0,2,4-7",
+	  KERF_STRING(&chosen.cpus) },
 	{ NULL },
 };
 
 static const KerfOptionGroup group = { "Replaying", options };
 
-static bool list_codelets(const char *const *operands, GPtrArray *paths, GError **error)
+static KerfProfile *replay_edit(const char *const *operands, KerfTuneOptions *edit, GError **error)
 {
-	for (; *operands; operands++) {
-		guint count = paths->len;
+	g_autoptr(KerfProfile) profile = kerf_tune_new_profile("replay");
+	g_autoptr(GPtrArray) groups = NULL;
 
-		if (kerf_codelet_exists(*operands))
-			g_ptr_array_add(paths, g_strdup(*operands));
-		else
-			g_ptr_array_extend_and_steal(paths, kerf_codelet_list(*operands));
-		if (paths->len > count)
-			continue;
-		if (g_access(*operands, R_OK) < 0)
-			return kerf_fail(error,
-					 "cannot open %s: %s" KERF_FIX
-					 "check the path; only its owner can read a codelet",
-					 *operands, g_strerror(errno));
-		return kerf_fail(error,
-				 "%s is not a codelet, nor a folder of them" KERF_FIX
-				 "make one with kerf capture or kerf extract",
-				 *operands);
+	edit->is_edit = true;
+	if (chosen.counters) {
+		(void)kerf_fail(error, "--counters does not work with --compile" KERF_FIX
+				       "leave one of them out");
+		return NULL;
 	}
-	return true;
+	return kerf_result_check_options(NULL, error) &&
+			       (groups = kerf_operands_list_groups(operands, error)) &&
+			       kerf_tune(groups, edit, profile, error)
+		       ? g_steal_pointer(&profile)
+		       : NULL;
+}
+
+static KerfProfile *replay(const char *const *operands, GError **error)
+{
+	g_auto(GStrv) names = chosen.counters ? g_strsplit(chosen.counters, ",", -1) : NULL;
+	const char *const *counters = (const char *const *)names;
+	bool is_extract = !operands[1] && kerf_extract_exists(operands[0]), is_done;
+	g_autoptr(KerfProfile) profile = kerf_replays_new_profile("replay", counters);
+	g_autoptr(GPtrArray) paths = NULL;
+	struct kerf_wire_settings settings = { 0 };
+	KerfReplayOptions with_counters = chosen.replay;
+
+	with_counters.counters = &settings;
+	if (!kerf_result_check_options(is_extract ? NULL : profile, error) ||
+	    (counters && !kerf_counters_resolve(counters, &settings, error)))
+		return NULL;
+	kerf_process_catch_interruptions();
+	if (is_extract)
+		is_done =
+			kerf_extract_replay(operands[0], &with_counters, counters, profile, error);
+	else
+		is_done = (paths = kerf_operands_list_codelets(operands, error)) &&
+			  kerf_replays_run(profile, paths, &with_counters, counters, error);
+	return is_done ? g_steal_pointer(&profile) : NULL;
 }
 
 static int run(const KerfArguments *arguments, GError **error)
 {
-	g_auto(GStrv) names = chosen.counters ? g_strsplit(chosen.counters, ",", -1) : NULL;
-	const char *const *counters = (const char *const *)names;
-	bool is_extract =
-		arguments->operand_count == 1 && kerf_extract_exists(arguments->operands[0]);
-	g_autoptr(KerfProfile) profile = kerf_replays_new_profile("replay", counters);
-	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-	struct kerf_wire_settings settings = { 0 };
+	g_autoptr(KerfProfile) profile = NULL;
+	KerfTuneOptions edit = { 0 };
+	static KerfAffinity affinity;
 
+	if (!kerf_variant_options_get(&edit, error))
+		return KERF_EXIT_ERROR;
 	if (chosen.repeat && chosen.replay.budget_ns)
 		return kerf_fail(error, "--repeat and --budget both say when to stop" KERF_FIX
 					"give only one of them");
+	if (chosen.cpus && !kerf_affinity_confine(&affinity, chosen.cpus, error))
+		return KERF_EXIT_ERROR;
+	chosen.replay.cpus = chosen.cpus ? &affinity.cpus : NULL;
+	chosen.replay.threads = edit.threads = chosen.threads;
+	chosen.replay.tolerance = edit.tolerance;
 	chosen.replay.repeat = chosen.repeat;
-	chosen.replay.counters = &settings;
-	if (!kerf_result_check_options(is_extract ? NULL : profile, error) ||
-	    (counters && !kerf_counters_resolve(counters, &settings, error)))
-		return KERF_EXIT_ERROR;
-	kerf_process_catch_interruptions();
-	if (is_extract ? !kerf_extract_replay(arguments->operands[0], &chosen.replay, counters,
-					      profile, error)
-		       : !list_codelets(arguments->operands, paths, error) ||
-				 !kerf_replays_run(profile, paths, &chosen.replay, counters, error))
-		return KERF_EXIT_ERROR;
-	if (!kerf_result_show(profile, stdout, error))
+	chosen.replay.warmup = edit.warmup;
+	chosen.replay.timeout_ns = edit.timeout_ns;
+	edit.rounds = MIN(chosen.repeat, KERF_REPLAY_PROCESSES);
+	edit.budget_ns = chosen.replay.budget_ns;
+	profile = edit.compile ? replay_edit(arguments->operands, &edit, error)
+			       : replay(arguments->operands, error);
+	if (!profile || !kerf_result_show(profile, stdout, error))
 		return KERF_EXIT_ERROR;
 	return kerf_profile_get_summary(profile, "unverified").uint ? KERF_EXIT_CHECK_FAILED
 								    : KERF_EXIT_OK;
@@ -100,12 +111,17 @@ const KerfCommand kerf_command_replay = {
 		"is held to the outcome that the call had in the program; one that differs gets a "
 		"reason and no time. For a folder from kerf extract, it also predicts the whole "
 		"program's time.\n\n"
+		"With --compile it compiles the function's source as it is now, verifies that, and "
+		"times it against the original.\n\n"
 		"A codelet is a program: replay only those that you would run.",
-	.groups = KERF_GROUPS(&group, &kerf_result_file_options, &kerf_result_options),
+	.groups = KERF_GROUPS(&group, &kerf_warmup_options, &kerf_compile_options,
+			      &kerf_result_file_options, &kerf_result_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf replay relax.codelet", "Time a call." },
 		{ "kerf replay --warmup cold --counters cache-misses relax.codelet",
 		  "Time it with nothing in the caches." },
+		{ "kerf replay --compile 'gcc -O2 solver.c' relax.codelet",
+		  "See whether an edit is right, and faster." },
 		{ "kerf replay codelets", "Predict the program's time on this machine." }),
 	.operands = { "NAME.codelet", 1, KERF_UNLIMITED, KERF_COMPLETE_DIRECTORY },
 	.has_check = true,

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "codelet/capture/estimate.h"
 #include "codelet/capture/trim.h"
+#include "codelet/relink/origin.h"
 #include "codelet/replay/job.h"
 #include "codelet/replay/replay.h"
 #include "codelet/store.h"
@@ -42,6 +43,20 @@ static json_object *describe_modules(const GArray *modules)
 	return all;
 }
 
+/* Kerf has not seen how much else the program touches between two calls. */
+static void choose_distance(KerfCodelet *codelet, double *median_ns)
+{
+	double wanted_ns = (double)codelet->in_program_ns,
+	       distant_ns = median_ns[KERF_WARMUP_COUNT];
+
+	codelet->is_distant =
+		!codelet->is_rough && wanted_ns &&
+		kerf_replay_get_error_pct(distant_ns, wanted_ns) <
+			kerf_replay_get_error_pct(median_ns[KERF_WARMUP_TRACE], wanted_ns);
+	if (codelet->is_distant)
+		median_ns[KERF_WARMUP_TRACE] = distant_ns;
+}
+
 static enum kerf_wire_warmup choose_warmup(const KerfCodelet *codelet, const double *median_ns)
 {
 	enum kerf_wire_warmup best = KERF_WARMUP_WARM;
@@ -59,11 +74,21 @@ static enum kerf_wire_warmup choose_warmup(const KerfCodelet *codelet, const dou
 static bool verify(KerfCatch *catch, uint64_t timeout_ns, GError **error)
 {
 	KerfCodelet *codelet = catch->take.codelet;
-	double median_ns[KERF_WARMUP_COUNT];
+	double median_ns[KERF_WARMUP_COUNT + 1];
+	bool is_comparable = true;
 
 	codelet->replay_ns = catch->wish->known_ns ?: catch->take.cpu_ns;
 	if (!kerf_replay_try_warmups(codelet, timeout_ns, median_ns, &codelet->reason, error))
 		return false;
+	/* A reduction verifies on more threads only with a tolerance. */
+	if (codelet->reason && codelet->threads > 1) {
+		g_clear_pointer(&codelet->reason, g_free);
+		codelet->threads = 1;
+		is_comparable = false;
+		if (!kerf_replay_try_warmups(codelet, timeout_ns, median_ns, &codelet->reason,
+					     error))
+			return false;
+	}
 	if (codelet->reason && g_str_has_prefix(codelet->reason, KERF_DIFFERS)) {
 		g_autofree char *difference = codelet->reason;
 
@@ -77,6 +102,9 @@ static bool verify(KerfCatch *catch, uint64_t timeout_ns, GError **error)
 	codelet->in_program_ns = catch->wish->known_ns;
 	if (!codelet->in_program_ns)
 		kerf_estimate_time(&catch->take, catch->earlier_ns, catch->later_ns, median_ns);
+	if (!is_comparable)
+		codelet->in_program_ns = 0;
+	choose_distance(codelet, median_ns);
 	codelet->warmup = choose_warmup(codelet, median_ns);
 	codelet->replay_ns = (uint64_t)median_ns[codelet->warmup];
 	catch->wish->least_ns = (uint64_t)median_ns[KERF_WARMUP_WARM];
@@ -99,6 +127,7 @@ bool kerf_catch_save(const KerfHunt *hunt, KerfCatch *catch, json_object *meta, 
 		json_object_object_add(codelet->meta, "modules", describe_modules(modules));
 		is_fine = kerf_trim(take, modules, timeout_ns, error) &&
 			  (codelet->reason || verify(catch, timeout_ns, error));
+		kerf_codelet_note_origin(codelet, modules, take->after->memory);
 	}
 	if (!g_strcmp0(codelet->reason, KERF_INTERRUPTED_REASON))
 		catch->wish->miss =

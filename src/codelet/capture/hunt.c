@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
+#include "codelet/capture/openmp.h"
 #include "codelet/capture/roster.h"
 
 /* A call this long is hardly disturbed, unless its writes fault. */
@@ -162,33 +163,67 @@ static void gather_neighbours(KerfCatch *catch, const KerfCallCount *tally)
 		catch->state = KERF_CATCH_TIMING;
 }
 
+static void serve(KerfHunt *hunt, KerfStop stop);
+
+static void serve_team(KerfStop stop, void *data)
+{
+	const Taking *taking = data;
+
+	if (stop.kind)
+		serve(taking->hunt, stop);
+	else
+		kerf_roster_reap(taking->hunt, taking->thread);
+}
+
+/* They get the debug registers that no tripwire may need. */
+static void find_doors(KerfHunt *hunt, const KerfHunted *thread, KerfSpot spot,
+		       KerfTakeOptions *options)
+{
+	g_autoptr(GArray) maps = kerf_proc_read_maps(thread->tid);
+	g_autoptr(GArray) modules = kerf_sights_list_modules(maps, thread->tid, hunt->modules);
+	uint64_t doors[KERF_TRIPWIRES];
+	unsigned count = kerf_openmp_find_doors(&(KerfLoaded){ .module = spot.module }, modules,
+						doors, KERF_TRIPWIRES);
+
+	for (unsigned i = 0; i < count; i++)
+		options->is_at_door |= doors[i] == spot.address;
+	for (unsigned i = KERF_TRIPWIRES, next = 0; i-- && next < count && !options->is_at_door;)
+		if (!thread->sights.spots[i].address)
+			options->doors[1 + i] = doors[next++];
+}
+
 static KerfStop take(KerfHunt *hunt, KerfHunted *thread, KerfSpot spot, KerfCatch *catch)
 {
 	g_autoptr(GArray) siblings = kerf_hunted_list_siblings(hunt, thread);
 	KerfCallCount tally = *kerf_hunted_get_tally(hunt, thread, spot.quarry);
 	KerfCodelet *codelet = catch->take.codelet = kerf_codelet_new();
+	KerfTakeOptions options;
 	KerfStop stop;
 
 	codelet->name = g_strdup(kerf_binary_get_function_name(spot.module->binary, spot.function));
 	codelet->module = g_strdup(spot.module->name);
 	codelet->call = catch->wish->call;
 	codelet->thread = thread->ordinal;
+	codelet->is_body = spot.body;
 	catch->state = KERF_CATCH_TAKEN;
 	catch->tid = thread->tid;
 	kerf_hunted_set_wires(hunt, thread);
-	stop = kerf_take_call(
-		&(KerfTakeOptions){
-			.tid = thread->tid,
-			.siblings = siblings,
-			.vdso = kerf_modules_get_vdso(hunt->modules)->binary,
-			.timeout_ns = hunt->options->timeout_ns
-					      ?: KERF_CAPTURE_TIMEOUT_SECONDS * KERF_NS_PER_SECOND,
-			.is_timed = !catch->wish->known_ns,
-			.stop_ns = hunt->stop_ns,
-			.note = note_inner_stop,
-			.data = &(Taking){ hunt, thread, catch },
-		},
-		&catch->take);
+	options = (KerfTakeOptions){
+		.tid = thread->tid,
+		.siblings = siblings,
+		.vdso = kerf_modules_get_vdso(hunt->modules)->binary,
+		.timeout_ns = hunt->options->timeout_ns
+				      ?: KERF_CAPTURE_TIMEOUT_SECONDS * KERF_NS_PER_SECOND,
+		.is_timed = !catch->wish->known_ns,
+		.stop_ns = hunt->stop_ns,
+		.note = note_inner_stop,
+		.serve = serve_team,
+		.data = &(Taking){ hunt, thread, catch },
+	};
+	find_doors(hunt, thread, spot, &options);
+	hunt->is_taking = true;
+	stop = kerf_take_call(&options, &catch->take);
+	hunt->is_taking = false;
 	catch->taken_at_ns = kerf_monotonic_ns();
 	gather_neighbours(catch, &tally);
 	stop.slots = 0;
@@ -214,7 +249,7 @@ static KerfStop arrive(KerfHunt *hunt, KerfHunted *thread, KerfSpot spot, KerfSt
 {
 	uint64_t call = kerf_hunted_get_tally(hunt, thread, spot.quarry)->calls;
 
-	if (kerf_hunted_find_next_stop(hunt, thread, spot.quarry, call) != call)
+	if (hunt->is_taking || kerf_hunted_find_next_stop(hunt, thread, spot.quarry, call) != call)
 		return stop;
 	kerf_return_unwatch(&thread->watch, thread->tid);
 	calibrate(hunt, thread);
@@ -291,7 +326,7 @@ bool kerf_hunt_step(KerfHunt *hunt, uint64_t timeout_ns)
 	if (stop.kind)
 		serve(hunt, stop);
 	if (!stop.kind || (stop.kind != KERF_STOP_TRIPPED && kerf_process_is_zombie(0)))
-		kerf_roster_reap(hunt);
+		kerf_roster_reap(hunt, NULL);
 	return is_waiting(hunt);
 }
 
@@ -317,7 +352,7 @@ void kerf_hunt_leave(KerfHunt *hunt)
 		KerfHunted *thread;
 
 		if (!stop.kind) {
-			kerf_roster_reap(hunt);
+			kerf_roster_reap(hunt, NULL);
 			continue;
 		}
 		if (stop.kind == KERF_STOP_BIRTH && !kerf_stop_is_gone(stop.child))
@@ -329,5 +364,5 @@ void kerf_hunt_leave(KerfHunt *hunt)
 		if (kerf_stop_detach(&stop))
 			g_hash_table_remove(hunt->threads, GINT_TO_POINTER(stop.tid));
 	}
-	kerf_roster_reap(hunt);
+	kerf_roster_reap(hunt, NULL);
 }

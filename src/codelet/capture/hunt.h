@@ -33,7 +33,7 @@ typedef struct {
 
 	KerfProcess *program;
 	GHashTable *threads;
-	bool is_counting;
+	bool is_counting, is_taking;
 	uint64_t stop_ns;
 } KerfHunt;
 

@@ -44,7 +44,7 @@ KerfHunted *kerf_roster_renew(KerfHunt *hunt, pid_t tid)
 	return thread;
 }
 
-void kerf_roster_reap(KerfHunt *hunt)
+void kerf_roster_reap(KerfHunt *hunt, const KerfHunted *kept)
 {
 	GHashTableIter threads;
 	gpointer value;
@@ -54,6 +54,8 @@ void kerf_roster_reap(KerfHunt *hunt)
 		KerfHunted *thread = value;
 		bool is_program = thread->tid == hunt->program->pid;
 
+		if (thread == kept)
+			continue;
 		if (is_program ? !kerf_process_reap(hunt->program, false)
 			       : !kerf_stop_is_gone(thread->tid) &&
 					 !kerf_process_is_zombie(thread->tid))
@@ -127,7 +129,11 @@ const KerfSpot *kerf_hunted_count_calls(KerfHunt *hunt, KerfHunted *thread, cons
 		uint64_t visits = kerf_tripwire_take_visits(&thread->wires[i], i, stop);
 		KerfThreadState state;
 
-		if (!visits)
+		if (!visits ||
+		    (spot->body &&
+		     (!kerf_arch_state_read(thread->tid, &state) ||
+		      kerf_arch_state_get_registers(&state).value[KERF_ARCH_FIRST_ARGUMENT] !=
+			      spot->body)))
 			continue;
 		if (spot->quarry) {
 			uint64_t calls = kerf_hunted_get_tally(hunt, thread, spot->quarry)->calls +=
@@ -154,6 +160,8 @@ static uint64_t count_visits_to_stop(const KerfHunt *hunt, KerfHunted *thread, c
 	calls = kerf_hunted_get_tally(hunt, thread, spot->quarry)->calls;
 	next = hunt->is_counting ? kerf_hunted_find_next_stop(hunt, thread, spot->quarry, calls + 1)
 				 : 0;
+	if (spot->body)
+		return next != 0;
 	for (unsigned i = 0; i < KERF_TRIPWIRES; i++)
 		sharers += thread->sights.spots[i].quarry == spot->quarry;
 	/* Until one of them has had its share of the calls, their sum is short. */

@@ -38,7 +38,8 @@ void kerf_hunted_free(KerfHunted *thread);
 KerfHunted *kerf_roster_get(KerfHunt *hunt, pid_t tid);
 /* Likewise, for one that has just run another program, and is all that is left of its process. */
 KerfHunted *kerf_roster_renew(KerfHunt *hunt, pid_t tid);
-void kerf_roster_reap(KerfHunt *hunt);
+/* Forgets those that have ended, but for @kept, which may be NULL. */
+void kerf_roster_reap(KerfHunt *hunt, const KerfHunted *kept);
 /* The pid_t of the others in its process. */
 GArray *kerf_hunted_list_siblings(const KerfHunt *hunt, const KerfHunted *thread);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "codelet/capture/openmp.h"
 #include "target/plan/hookable.h"
 #include "target/proc.h"
 
@@ -141,10 +142,20 @@ static bool add_quarry(KerfSights *sights, unsigned *count, KerfQuarry *quarry,
 			functions = kerf_quarry_match(quarry, one->module, one->path);
 			for (guint k = 0; k < functions->len && *count < KERF_TRIPWIRES; k++) {
 				const KerfFunction *function = functions->pdata[k];
+				uint64_t address = one->bias + function->address,
+					 doors[KERF_TRIPWIRES] = { address };
+				bool is_body = kerf_openmp_is_body(function);
+				unsigned door_count =
+					is_body ? kerf_openmp_find_doors(one, loaded, doors,
+									 KERF_TRIPWIRES - *count)
+						: 1;
 
-				sights->spots[(*count)++] =
-					(KerfSpot){ one->bias + function->address, quarry,
-						    one->module, function };
+				if (!door_count)
+					return false;
+				for (unsigned door = 0; door < door_count; door++)
+					sights->spots[(*count)++] =
+						(KerfSpot){ doors[door], quarry, one->module,
+							    function, is_body ? address : 0 };
 			}
 			if (functions->len)
 				return !pass;

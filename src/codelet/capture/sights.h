@@ -19,6 +19,9 @@ typedef struct {
 	KerfQuarry *quarry; /* NULL for the loader's news of modules */
 	KerfModule *module;
 	const KerfFunction *function;
+	/* If that is an OpenMP region's body, the spot is in libgomp, and counts the calls that
+	 * start it. */
+	uint64_t body;
 } KerfSpot;
 
 typedef struct {

@@ -319,12 +319,58 @@ static bool follow_stop(Run *run, const KerfStop *stop)
 	}
 }
 
+static bool is_at_door(const Run *run, const KerfStop *stop)
+{
+	for (unsigned slot = 0; slot < KERF_ARCH_WATCHPOINTS; slot++)
+		if (run->options->doors[slot] && stop->slots >> slot & 1)
+			return true;
+	return false;
+}
+
+static void watch_doors(const Run *run, bool watches)
+{
+	for (unsigned slot = 0; slot < KERF_ARCH_WATCHPOINTS; slot++) {
+		if (run->options->doors[slot] && watches)
+			kerf_arch_watch(run->thread.tid, slot, run->options->doors[slot], false);
+		else if (run->options->doors[slot])
+			kerf_arch_unwatch(run->thread.tid, slot);
+	}
+}
+
+/* The team runs as it would without Kerf, and nothing more is logged. */
+static KerfStop follow_team(Run *run, KerfStop stop)
+{
+	const KerfTakeOptions *options = run->options;
+	g_autofree char *status = NULL;
+
+	restore_vdso(run);
+	memset(run->patches, 0, sizeof(run->patches));
+	watch_doors(run, false);
+	do {
+		kerf_stop_resume(&stop, false);
+		while ((stop = kerf_stop_await(0, POLL_NS)).tid != options->tid) {
+			if (!stop.kind && kerf_stop_is_pending(options->tid))
+				stop = kerf_stop_await(options->tid, 0);
+			if (stop.tid == options->tid)
+				break;
+			options->serve(stop, options->data);
+		}
+	} while (!stop.kind || follow_stop(run, &stop));
+	status = kerf_proc_read(options->tid, options->tid, "status");
+	run->take->codelet->threads =
+		CLAMP(kerf_proc_get_number(status, "Threads"), 1, KERF_MAX_TEAM);
+	return stop;
+}
+
 static KerfStop follow(Run *run, KerfStop stop)
 {
 	run->cpu_ns = kerf_stop_read_cpu_ns(stop.tid);
 	run->stopped_ns = run->unawaited_ns = run->began_ns;
+	watch_doors(run, true);
 	kerf_stop_keep_quiet();
 	do {
+		if (run->options->is_at_door || is_at_door(run, &stop))
+			return follow_team(run, stop);
 		kerf_stop_resume(&stop, true);
 		while (!(stop = kerf_stop_await(stop.tid, POLL_NS)).kind) {
 			if (has_patience(run))
@@ -371,6 +417,7 @@ KerfStop kerf_take_call(const KerfTakeOptions *options, KerfTake *take)
 		take->faults = count_faults(options->tid) - faults;
 	}
 	kerf_return_unwatch(&run.watch, options->tid);
+	watch_doors(&run, false);
 	if (!codelet->reason && take_snapshot(&run, &take->after, &after))
 		codelet->outcome = kerf_arch_get_outcome(&after);
 	/* Its end makes any step fail, or leaves a snapshot incomplete. */

@@ -14,6 +14,12 @@ typedef struct {
 	uint64_t stop_ns; /* what a breakpoint costs */
 	/* Sees each breakpoint on the way. */
 	void (*note)(const KerfStop *stop, void *data);
+	/* By debug register: where it may start an OpenMP region, or 0. From there on all threads
+	 * run. */
+	uint64_t doors[KERF_ARCH_WATCHPOINTS];
+	bool is_at_door;
+	/* Then sees to the other threads: to a stop, or with none to those that have ended. */
+	void (*serve)(KerfStop stop, void *data);
 	void *data;
 } KerfTakeOptions;
 

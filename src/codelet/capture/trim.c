@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "codelet/capture/log.h"
-#include "codelet/capture/sights.h"
+#include "codelet/capture/openmp.h"
 #include "codelet/replay/job.h"
 
 #define PAGE KERF_ARCH_PAGE_SIZE
@@ -85,6 +85,9 @@ static void list_mappings(Trim *trim)
 			.has_huge_pages = g_hash_table_contains(huge, GSIZE_TO_POINTER(map->start)),
 		};
 
+		if (trim->codelet->threads && map->is_writable && strstr(map->path, "/ld-linux"))
+			trim->codelet->masks[KERF_MASK_LOADER] =
+				(struct kerf_wire_range){ map->start, map->end };
 		if (map->is_readable || map->is_code ||
 		    overlaps(trim->codelet->remapped, map->start, map->end))
 			g_array_append_val(trim->codelet->mappings, mapping);
@@ -109,23 +112,6 @@ static Entry *add(GHashTable *entries, uint64_t address, bool is_held)
 static bool is_remapped(const Trim *trim, uint64_t page)
 {
 	return overlaps(trim->codelet->remapped, page, page + PAGE);
-}
-
-static bool learn(Trim *trim, uint64_t timeout_ns, GError **error)
-{
-	g_autoptr(KerfJob) job = kerf_job_new_learning(trim->codelet, trim->before->memory, error);
-
-	if (!job || !kerf_job_run(job, timeout_ns, &trim->codelet->reason, error))
-		return false;
-	for (uint64_t i = 0; !trim->codelet->reason && i < job->wire->result.learned; i++) {
-		uint64_t page = job->learned[i];
-		uint32_t order = g_hash_table_size(trim->used) + 1;
-
-		if (!find(trim->used, page))
-			add(trim->used, page, kerf_frozen_has_contents(trim->before, page))
-				->page.order = order;
-	}
-	return true;
 }
 
 static bool is_masked(const Trim *trim, uint64_t page)
@@ -189,6 +175,62 @@ static void compare(Trim *trim)
 		    (map->is_writable || overlaps(trim->codelet->remapped, map->start, map->end)))
 			compare_map(trim, map);
 	}
+}
+
+static bool agrees_on_result(KerfCodelet *codelet, struct kerf_arch_outcome replayed)
+{
+	struct kerf_arch_outcome team = codelet->outcome, unlike;
+
+	codelet->outcome = replayed;
+	for (size_t i = 0; i < sizeof(replayed); i++) {
+		((uint8_t *)&replayed)[i] &= ((const uint8_t *)&codelet->result_mask)[i];
+		((uint8_t *)&team)[i] &= ((const uint8_t *)&codelet->result_mask)[i];
+		((uint8_t *)&unlike)[i] = ~((uint8_t *)&replayed)[i];
+	}
+	return kerf_openmp_agrees(&unlike, &replayed, &team, sizeof(team));
+}
+
+/* For an OpenMP region the outcome is the replay's, once the program's team has borne it out. */
+static void adopt_outcome(Trim *trim, const KerfJob *job)
+{
+	bool agrees = agrees_on_result(trim->codelet, job->wire->result.outcome);
+	uint8_t before[PAGE], replayed[PAGE], team[PAGE];
+
+	for (uint64_t i = 0; agrees && i < job->wire->result.learned; i++) {
+		uint64_t page = job->learned[i];
+		const KerfProcMap *map = kerf_frozen_find_map(trim->before, page);
+
+		if (map && !map->is_writable)
+			continue;
+		kerf_frozen_read(trim->before, page, 1, before);
+		kerf_frozen_read(trim->after, page, 1, team);
+		memcpy(replayed, job->copies + i * PAGE, PAGE);
+		compare_page(trim, page, before, replayed);
+		kerf_wire_mask_page(trim->codelet->masks, page, team);
+		agrees = kerf_openmp_agrees(before, replayed, team, PAGE);
+	}
+	if (!agrees)
+		trim->codelet->reason = g_strdup("its OpenMP region gives other results on one "
+						 "thread than on the program's team");
+}
+
+static bool learn(Trim *trim, uint64_t timeout_ns, GError **error)
+{
+	g_autoptr(KerfJob) job = kerf_job_new_learning(trim->codelet, trim->before->memory, error);
+
+	if (!job || !kerf_job_run(job, timeout_ns, &trim->codelet->reason, error))
+		return false;
+	for (uint64_t i = 0; !trim->codelet->reason && i < job->wire->result.learned; i++) {
+		uint64_t page = job->learned[i];
+		uint32_t order = g_hash_table_size(trim->used) + 1;
+
+		if (!find(trim->used, page))
+			add(trim->used, page, kerf_frozen_has_contents(trim->before, page))
+				->page.order = order;
+	}
+	if (!trim->codelet->reason && trim->codelet->threads)
+		adopt_outcome(trim, job);
+	return true;
 }
 
 static void add_spare(Trim *trim, uint64_t start, uint64_t count)
@@ -345,13 +387,19 @@ bool kerf_trim(KerfTake *take, const GArray *modules, uint64_t timeout_ns, GErro
 						  kerf_format_bytes(KERF_CODELET_MAX_MAPPED).text);
 		return true;
 	}
+	if (codelet->threads) {
+		kerf_openmp_redirect(take, modules);
+		codelet->result_mask = kerf_openmp_mask_result(
+			codelet->context.registers.value[KERF_ARCH_PC], modules);
+	}
 	list_mappings(&trim);
 	codelet->reason = g_strdup(kerf_codelet_validate(codelet));
 	if (!codelet->reason && !learn(&trim, timeout_ns, error))
 		return false;
 	if (codelet->reason)
 		return true;
-	compare(&trim);
+	if (!codelet->threads)
+		compare(&trim);
 	if (g_hash_table_size(used) <= KERF_CODELET_MAX_PAGES)
 		return finish(&trim, modules, error);
 	codelet->reason = g_strdup_printf("it uses more than %s of memory",

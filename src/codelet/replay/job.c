@@ -1,8 +1,10 @@
 #include "codelet/replay/job.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -59,7 +61,8 @@ static GArray *list_trace(const KerfCodelet *codelet)
 	return g_array_set_size(trace, count);
 }
 
-static bool lay_out(KerfJob *job, struct kerf_wire_job *wire, unsigned repetitions, GError **error)
+static bool lay_out(KerfJob *job, struct kerf_wire_job *wire, const GByteArray *variant,
+		    unsigned repetitions, GError **error)
 {
 	const KerfCodelet *codelet = job->codelet;
 	g_autoptr(GArray) trace = list_trace(codelet);
@@ -74,6 +77,10 @@ static bool lay_out(KerfJob *job, struct kerf_wire_job *wire, unsigned repetitio
 			: describe(&wire->trace, trace),
 		{ &wire->repetitions, NULL, repetitions, sizeof(struct kerf_wire_repetition) },
 		describe(&wire->hashes, codelet->hashes),
+		{ &wire->team.copies, NULL,
+		  wire->is_learning && codelet->threads ? KERF_CODELET_MAX_PAGES : 0, PAGE },
+		{ &wire->variant.bytes, variant ? variant->data : NULL, variant ? variant->len : 0,
+		  1 },
 	};
 	uint64_t size = sizeof(*wire);
 
@@ -90,11 +97,15 @@ static bool lay_out(KerfJob *job, struct kerf_wire_job *wire, unsigned repetitio
 			       parts[i].count * parts[i].item_size);
 	job->wire = memcpy(job->shared.bytes, wire, sizeof(*wire));
 	job->repetitions = (void *)(job->shared.bytes + wire->repetitions.offset);
+	job->copies = job->shared.bytes + wire->team.copies.offset;
+	for (unsigned i = 0; i < repetitions; i++)
+		job->repetitions[i].is_distant = codelet->is_distant;
 	job->learned = (const void *)(job->shared.bytes + wire->trace.offset);
 	return true;
 }
 
-static KerfJob *make(const KerfCodelet *codelet, unsigned repetitions, int snapshot, GError **error)
+static KerfJob *make(const KerfCodelet *codelet, const KerfVariantCode *code, unsigned repetitions,
+		     int snapshot, GError **error)
 {
 	g_autoptr(KerfJob) job = g_new0(KerfJob, 1);
 	long l2_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
@@ -103,25 +114,41 @@ static KerfJob *make(const KerfCodelet *codelet, unsigned repetitions, int snaps
 		.is_learning = snapshot >= 0,
 		.context = kerf_arch_context_localize(&codelet->context),
 		.outcome = codelet->outcome,
+		.result_mask = codelet->result_mask,
+		.team.threads = snapshot >= 0 ? MIN(codelet->threads, 1) : codelet->threads,
 		.private_cache_bytes = l2_bytes > 0 ? l2_bytes : USUAL_L2_BYTES,
 	};
 
 	memcpy(wire.masks, codelet->masks, sizeof(wire.masks));
+	if (code)
+		wire.variant = (struct kerf_wire_variant){ .address = code->address,
+							   .code_size = code->code_size,
+							   .entry = code->entry,
+							   .result = code->result,
+							   .is_body = codelet->is_body };
 	job->codelet = codelet;
+	job->interruptions = kerf_process_count_interruptions();
 	job->contents = snapshot >= 0 ? snapshot : codelet->pages.contents.fd;
 	job->replayer = kerf_install_find_replayer(error);
-	return job->replayer && lay_out(job, &wire, repetitions, error) ? g_steal_pointer(&job)
-									: NULL;
+	return job->replayer && lay_out(job, &wire, code ? code->bytes : NULL, repetitions, error)
+		       ? g_steal_pointer(&job)
+		       : NULL;
 }
 
 KerfJob *kerf_job_new(const KerfCodelet *codelet, unsigned repetitions, GError **error)
 {
-	return make(codelet, repetitions, -1, error);
+	return make(codelet, NULL, repetitions, -1, error);
+}
+
+KerfJob *kerf_job_new_with_variant(const KerfCodelet *codelet, const KerfVariantCode *code,
+				   unsigned repetitions, GError **error)
+{
+	return make(codelet, code, repetitions, -1, error);
 }
 
 KerfJob *kerf_job_new_learning(const KerfCodelet *codelet, int snapshot, GError **error)
 {
-	return make(codelet, 1, snapshot, error);
+	return make(codelet, NULL, 1, snapshot, error);
 }
 
 void kerf_job_free(KerfJob *job)
@@ -136,43 +163,63 @@ void kerf_job_free(KerfJob *job)
 /* @lifeline closes when the replayer ends. Returns why it should be ended, or NULL if it has. */
 static char *watch(const KerfJob *job, int lifeline, uint64_t timeout_ns)
 {
-	unsigned interruptions = kerf_process_count_interruptions();
 	uint64_t beats = 0, beat_at = kerf_monotonic_ns();
 
 	while (poll(&(struct pollfd){ lifeline, 0, 0 }, 1, POLL_MS) <= 0) {
-		if (kerf_process_count_interruptions() != interruptions)
+		if (kerf_process_count_interruptions() != job->interruptions)
 			return g_strdup(KERF_INTERRUPTED_REASON);
 		if (job->wire->result.beats != beats) {
 			beats = job->wire->result.beats;
 			beat_at = kerf_monotonic_ns();
 		} else if (kerf_monotonic_ns() - beat_at > timeout_ns) {
-			return g_strdup_printf(
-				"it timed out after %s, as when it spins until another thread acts",
-				kerf_format_duration((double)timeout_ns).text);
+			return g_strdup_printf("it timed out after %s: it hangs, or spins until "
+					       "another thread acts",
+					       kerf_format_duration((double)timeout_ns).text);
 		}
 	}
 	return NULL;
 }
 
+/* Returns 0 or an errno. The replayer gets @given as its descriptors from KERF_JOB_FD on. */
+static int spawn(const char *path, const int *given, unsigned count, pid_t *pid)
+{
+	char *argv[] = { (char *)path, NULL };
+	posix_spawn_file_actions_t actions;
+	int above = 0, cause;
+
+	/* By way of higher numbers, since one may have the number that another is to get. */
+	for (unsigned i = 0; i < count; i++)
+		above = MAX(above, MAX(given[i] + 1, KERF_JOB_FD + (int)count));
+	posix_spawn_file_actions_init(&actions);
+	for (unsigned i = 0; i < count; i++)
+		posix_spawn_file_actions_adddup2(&actions, given[i], above + (int)i);
+	for (unsigned i = 0; i < count; i++)
+		posix_spawn_file_actions_adddup2(&actions, above + (int)i, KERF_JOB_FD + (int)i);
+	cause = posix_spawn(pid, path, &actions, NULL, argv, argv + 1);
+	posix_spawn_file_actions_destroy(&actions);
+	return cause;
+}
+
 static bool launch(KerfJob *job, uint64_t timeout_ns, char **reason, GError **error)
 {
-	const int given[] = { job->shared.fd, job->contents },
-		  places[] = { KERF_JOB_FD, KERF_CONTENTS_FD };
-	const char *argv[] = { job->replayer, NULL };
-	g_autoptr(GError) failure = NULL;
-	int lifeline, status = 0;
-	GPid pid;
+	int ends[2] = { -1, -1 }, lifeline, cause, status = 0;
+	pid_t pid = 0;
 
 	memset(&job->wire->result, 0, sizeof(job->wire->result));
 	job->pristine = *job->wire;
-	if (!g_spawn_async_with_pipes_and_fds(
-		    NULL, argv, argv + 1,
-		    G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, -1, -1,
-		    -1, given, places, G_N_ELEMENTS(given), &pid, NULL, &lifeline, NULL, &failure))
+	cause = pipe2(ends, O_CLOEXEC) < 0
+			? errno
+			: spawn(job->replayer, (int[]){ job->shared.fd, job->contents, ends[1] }, 3,
+				&pid);
+	lifeline = ends[0];
+	close(ends[1]);
+	if (cause) {
+		close(lifeline);
 		return kerf_fail(error,
-				 "cannot start the replayer" KERF_CAUSE "%s" KERF_FIX
+				 "cannot start the replayer: %s" KERF_FIX
 				 "check ulimit -u and ulimit -n, or reinstall Kerf",
-				 failure->message);
+				 g_strerror(cause));
+	}
 	*reason = watch(job, lifeline, timeout_ns);
 	close(lifeline);
 	if (*reason)

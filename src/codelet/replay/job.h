@@ -1,9 +1,11 @@
 /* Running the replayer on a codelet, in a fresh process each time, and judging its answer. */
 #pragma once
 
-#include "codelet/codelet.h"
+#include "codelet/relink/link.h"
 
 #define KERF_DIFFERS "its outcome differs from the expected one "
+#define KERF_OWN_ADDRESS_REASON                                                                    \
+	KERF_DIFFERS "where it stores an address of its own code or constants"
 #define KERF_INTERRUPTED_REASON "Kerf was interrupted"
 
 typedef struct {
@@ -11,15 +13,19 @@ typedef struct {
 	struct kerf_wire_job *wire; /* set the repetitions' limits and the counters here */
 	struct kerf_wire_repetition *repetitions;
 	const uint64_t *learned;
+	const uint8_t *copies; /* of those pages after the call, if it has an OpenMP region */
 
 	KerfShared shared;
 	struct kerf_wire_job pristine;
 	int contents;
 	char *replayer;
+	unsigned interruptions; /* before it was made */
 } KerfJob;
 
 /* @codelet must outlive the job, which has room for @repetitions. */
 KerfJob *kerf_job_new(const KerfCodelet *codelet, unsigned repetitions, GError **error);
+KerfJob *kerf_job_new_with_variant(const KerfCodelet *codelet, const KerfVariantCode *code,
+				   unsigned repetitions, GError **error);
 /* One that learns the pages of a @codelet that has none yet, from the memory of a @snapshot. */
 KerfJob *kerf_job_new_learning(const KerfCodelet *codelet, int snapshot, GError **error);
 void kerf_job_free(KerfJob *job);

@@ -1,8 +1,10 @@
 #include "codelet/replay/replay.h"
 
 #include <gsl/gsl_statistics_double.h>
+#include <inttypes.h>
 #include <math.h>
 
+#include "base/error.h"
 #include "base/progress.h"
 #include "base/time.h"
 #include "codelet/replay/job.h"
@@ -42,7 +44,7 @@ static double take_median(GArray *values)
 
 static unsigned count_untimed(const KerfCodelet *codelet)
 {
-	return codelet->replay_ns < LONG_CALL_NS;
+	return codelet->replay_ns < LONG_CALL_NS || codelet->threads;
 }
 
 static unsigned count_least(const KerfCodelet *codelet)
@@ -62,6 +64,16 @@ static uint64_t choose_budget(const KerfCodelet *codelet)
 		   LONGEST_BUDGET_NS);
 }
 
+static void set_team(struct kerf_wire_job *wire, const KerfReplayOptions *options)
+{
+	wire->team.threads = options->threads ?: wire->team.threads;
+	wire->tolerance = options->tolerance;
+	for (unsigned cpu = 0;
+	     options->cpus && cpu < KERF_MAX_CPU && wire->team.cpu_count < KERF_MAX_TEAM; cpu++)
+		if (CPU_ISSET(cpu, options->cpus))
+			wire->team.cpus[wire->team.cpu_count++] = cpu;
+}
+
 static KerfJob *make_job(const KerfCodelet *codelet, const KerfReplayOptions *options,
 			 enum kerf_wire_warmup warmup, GError **error)
 {
@@ -70,6 +82,8 @@ static KerfJob *make_job(const KerfCodelet *codelet, const KerfReplayOptions *op
 
 	for (unsigned i = 0; job && i < room; i++)
 		job->repetitions[i].warmup = warmup;
+	if (job && codelet->threads)
+		set_team(job->wire, options);
 	if (job && options->counters) {
 		job->wire->counter_count = options->counters->counter_count;
 		memcpy(job->wire->counters, options->counters->counters,
@@ -91,6 +105,8 @@ static void take_process(const KerfJob *job, KerfReplay *replay)
 				((double)job->repetitions[i].counts[k] - replay->counts[k]) /
 				replay->repetitions;
 	}
+	replay->threads = job->wire->team.threads;
+	replay->difference = fmax(replay->difference, job->wire->result.difference);
 	replay->medians_ns[replay->processes++] = take_median(times);
 	replay->median_ns = gsl_stats_median(replay->medians_ns, 1, replay->processes);
 	if (replay->processes == PROCESSES)
@@ -138,6 +154,11 @@ bool kerf_replay_step(const KerfCodelet *codelet, const KerfReplayOptions *optio
 {
 	uint64_t began = kerf_monotonic_ns();
 
+	if (!codelet->threads && !codelet->reason && (options->threads > 1 || options->cpus))
+		return kerf_fail(error,
+				 "call %" PRIu64 " of %s holds no OpenMP region of libgomp" KERF_FIX
+				 "leave out --threads and --affinity",
+				 codelet->call, codelet->name);
 	if (!replay->processes) {
 		replay->reason = g_strdup(codelet->reason);
 		replay->warmup = options->warmup == KERF_WARMUP_AUTO ? codelet->warmup
@@ -170,19 +191,24 @@ bool kerf_replay_try_warmups(const KerfCodelet *codelet, uint64_t timeout_ns, do
 			     char **reason, GError **error)
 {
 	unsigned warm_run = codelet->replay_ns < SHORT_CALL_NS ? TRIAL_WARM_RUN : 1;
-	unsigned round = warm_run + KERF_WARMUP_COUNT - 1, untimed = count_untimed(codelet);
+	unsigned round = warm_run + KERF_WARMUP_COUNT, untimed = count_untimed(codelet);
 	g_autoptr(KerfJob) job = kerf_job_new(codelet, untimed + TRIAL_ROUNDS * round, error);
 
 	if (!job)
 		return false;
-	for (unsigned i = 0; i < TRIAL_ROUNDS * round; i++)
-		job->repetitions[untimed + i].warmup =
-			i % round < warm_run ? KERF_WARMUP_WARM : i % round - warm_run + 1;
-	job->wire->least_repetitions = untimed + (untimed ? 3 : 1) * round;
+	for (unsigned i = 0; i < TRIAL_ROUNDS * round; i++) {
+		struct kerf_wire_repetition *repetition = &job->repetitions[untimed + i];
+		unsigned state = i % round < warm_run ? KERF_WARMUP_WARM : i % round - warm_run + 1;
+
+		repetition->is_distant = state == KERF_WARMUP_COUNT;
+		repetition->warmup = repetition->is_distant ? KERF_WARMUP_TRACE : state;
+	}
+	job->wire->least_repetitions =
+		untimed + (codelet->replay_ns < LONG_CALL_NS ? 3 : 1) * round;
 	job->wire->budget_ns = TRIAL_BUDGET_NS;
 	if (!kerf_job_run(job, timeout_ns, reason, error))
 		return false;
-	for (unsigned warmup = 0; !*reason && warmup < KERF_WARMUP_COUNT; warmup++) {
+	for (unsigned warmup = 0; !*reason && warmup <= KERF_WARMUP_COUNT; warmup++) {
 		g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
 
 		for (unsigned i = untimed + warm_run - 1 + warmup;

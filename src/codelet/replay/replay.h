@@ -1,6 +1,8 @@
 /* Timing a codelet: repetitions in several fresh processes, every one of them verified. */
 #pragma once
 
+#include <sched.h>
+
 #include "codelet/codelet.h"
 #include "wire/session.h"
 
@@ -14,13 +16,18 @@ typedef struct {
 	int warmup; /* an enum kerf_wire_warmup, or KERF_WARMUP_AUTO */
 	uint64_t repeat, budget_ns, timeout_ns;
 	const struct kerf_wire_settings *counters; /* or NULL */
+	/* For an OpenMP region. */
+	unsigned threads;
+	const cpu_set_t *cpus; /* to which they are pinned in turn; or NULL */
+	double tolerance;
 } KerfReplayOptions;
 
 typedef struct {
 	char *reason; /* NULL if it verified; and otherwise nothing is known of its time */
 	enum kerf_wire_warmup warmup;
 	double median_ns, low_ns, high_ns; /* the last two are NaN after too few processes */
-	unsigned repetitions, processes;
+	unsigned repetitions, processes, threads;
+	double difference;                /* the largest that the tolerance let pass */
 	double counts[KERF_MAX_COUNTERS]; /* for a repetition */
 
 	double medians_ns[KERF_REPLAY_PROCESSES];
@@ -44,7 +51,8 @@ bool kerf_replay_step(const KerfCodelet *codelet, const KerfReplayOptions *optio
 /* About what the shortest replay that times it takes. */
 uint64_t kerf_replay_estimate_cost(const KerfCodelet *codelet);
 
-/* Tries the warm-ups in turn, in one process. Sets @reason, or else their median times. */
+/* Tries the warm-ups in turn, in one process. Sets @reason, or else their median times, and last
+ * that of a distant trace. */
 bool kerf_replay_try_warmups(const KerfCodelet *codelet, uint64_t timeout_ns, double *median_ns,
 			     char **reason, GError **error);
 

@@ -60,6 +60,8 @@ static char *explain(const KerfCodelet *codelet, const struct kerf_wire_failure 
 		return g_strdup(KERF_DIFFERS "in its return registers");
 	case KERF_TROUBLE_OTHER_PAGE:
 		return g_strdup_printf(KERF_DIFFERS "in the page at %s", address);
+	case KERF_TROUBLE_OWN_ADDRESS:
+		return g_strdup(KERF_OWN_ADDRESS_REASON);
 	case KERF_TROUBLE_OTHER_CALL:
 		return g_strdup_printf(
 			"it makes the system call %s, and not as it did in the program", call);
@@ -99,6 +101,11 @@ bool kerf_verdict_judge_replay(const KerfJob *job, int status, char **reason, GE
 		return kerf_fail(error,
 				 "cannot count in the replayer: %s" KERF_FIX
 				 "replay without --counters",
+				 g_strerror((int)failure->number));
+	if (failure->trouble == KERF_TROUBLE_THREADS)
+		return kerf_fail(error,
+				 "cannot start the threads of a replay: %s" KERF_FIX
+				 "give fewer --threads, or raise ulimit -u",
 				 g_strerror((int)failure->number));
 	if (WIFSIGNALED(status))
 		*reason = g_strdup_printf("the replayer was ended: %s",

@@ -6,7 +6,7 @@ static const KerfCluster *get(const GArray *clusters, guint index)
 	return &g_array_index(clusters, KerfCluster, index);
 }
 
-static void like_calls_are_one_cluster_with_an_early_warm_member(void **state G_GNUC_UNUSED)
+static void like_calls_are_one_cluster_with_a_warm_member(void **state G_GNUC_UNUSED)
 {
 	g_autoptr(KerfCallTimes) times = kerf_call_times_new();
 	g_autoptr(GArray) clusters = NULL;
@@ -16,8 +16,9 @@ static void like_calls_are_one_cluster_with_an_early_warm_member(void **state G_
 	clusters = kerf_call_times_cluster(times);
 	assert_int_equal(clusters->len, 1);
 	assert_int_equal(get(clusters, 0)->total_ns, 1005050);
-	assert_int_equal(get(clusters, 0)->members[0].call, 3);
-	assert_int_equal(get(clusters, 0)->members[0].ns, 10003);
+	assert_in_range(get(clusters, 0)->members[0].call, 3, 100);
+	assert_int_equal(get(clusters, 0)->members[0].ns,
+			 10000 + get(clusters, 0)->members[0].call);
 }
 
 static void sizes_part_and_a_rare_outlier_does_not(void **state G_GNUC_UNUSED)
@@ -84,7 +85,7 @@ static void clusters_share_out_all_calls(void **state G_GNUC_UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(like_calls_are_one_cluster_with_an_early_warm_member),
+		cmocka_unit_test(like_calls_are_one_cluster_with_a_warm_member),
 		cmocka_unit_test(sizes_part_and_a_rare_outlier_does_not),
 		cmocka_unit_test(only_a_small_cluster_may_be_stood_in_for),
 		cmocka_unit_test(clusters_share_out_all_calls),

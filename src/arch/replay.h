@@ -1,6 +1,7 @@
 /*
  * What Kerf asks of the replayer, and what that answers, in one shared file. Codelets store the
- * ranges, mappings, pages and log as they are here, so those structures must not change.
+ * ranges, mappings, pages and log as they are here, so those structures must not change. It holds
+ * registers, which is why it is not in src/wire.
  */
 #pragma once
 
@@ -15,6 +16,9 @@
 /* The replayer keeps to this range. Its code is in the first 4 GiB, where it is linked. */
 #define KERF_REPLAYER_START UINT64_C(0x200000000000)
 #define KERF_REPLAYER_END (KERF_REPLAYER_START + (UINT64_C(1) << 40))
+
+#define KERF_MAX_TEAM 256
+#define KERF_MAX_CPU 1024
 
 enum {
 	KERF_JOB_FD = 3,
@@ -83,6 +87,7 @@ static inline uint64_t kerf_wire_span_length(const struct kerf_wire_span *span)
 enum {
 	KERF_MASK_STACK, /* below the caller's frame */
 	KERF_MASK_RSEQ,
+	KERF_MASK_LOADER, /* it counts lazy bindings, which each thread of a team may make */
 	KERF_MASK_COUNT,
 };
 
@@ -108,23 +113,27 @@ enum kerf_wire_warmup {
 };
 
 struct kerf_wire_repetition {
-	uint64_t warmup;
+	uint16_t warmup;
+	uint16_t is_distant; /* a page trace is followed by overwriting the core's own caches */
+	uint32_t is_variant;
 	uint64_t cycles; /* less those of the system calls that were served */
 	uint64_t counts[KERF_MAX_COUNTERS];
 };
 
 enum kerf_wire_trouble {
 	KERF_TROUBLE_NONE,
-	KERF_TROUBLE_MAPPING, /* @number is an errno, as for the next two */
+	KERF_TROUBLE_MAPPING, /* @number is an errno, as for the next three */
 	KERF_TROUBLE_CONFINING,
 	KERF_TROUBLE_COUNTING,
+	KERF_TROUBLE_THREADS,
 	KERF_TROUBLE_SIGNAL, /* @number is the signal */
 	KERF_TROUBLE_ABSENT,
 	KERF_TROUBLE_TOO_LARGE,
 	KERF_TROUBLE_STRAY_WRITE,
 	KERF_TROUBLE_OTHER_REGISTERS,
 	KERF_TROUBLE_OTHER_PAGE,
-	KERF_TROUBLE_OTHER_CALL, /* @number is the system call, as for the next two */
+	KERF_TROUBLE_OWN_ADDRESS, /* what differs holds an address in the variant */
+	KERF_TROUBLE_OTHER_CALL,  /* @number is the system call, as for the next two */
 	KERF_TROUBLE_OTHER_OUTPUT,
 	KERF_TROUBLE_MISSED_CALL,
 };
@@ -142,6 +151,22 @@ struct kerf_wire_clock_pair {
 	uint64_t cycles, ns;
 };
 
+/* Other code for the function. The first repetition must be the original's. */
+struct kerf_wire_variant {
+	struct kerf_wire_array bytes; /* none if there is no variant */
+	uint64_t address, code_size, entry;
+	struct kerf_arch_outcome result; /* a mask of what it must return as the original does */
+	uint32_t is_body;                /* of an OpenMP region, and so the call's first argument */
+};
+
+/* For a call that holds an OpenMP region. The first repetition runs on one thread. */
+struct kerf_wire_team {
+	uint32_t threads; /* 0 for any other call */
+	uint32_t cpu_count;
+	uint16_t cpus[KERF_MAX_TEAM];
+	struct kerf_wire_array copies; /* of the learned pages, after the call */
+};
+
 struct kerf_wire_job {
 	uint32_t version;
 	uint32_t is_learning; /* which pages the call uses. Then it runs once, and is not checked */
@@ -154,6 +179,10 @@ struct kerf_wire_job {
 	struct kerf_arch_outcome outcome;
 	struct kerf_wire_array
 		hashes; /* XXH3, of 64 bits, of each page that changes, once masked */
+	struct kerf_arch_outcome result_mask;
+	double tolerance; /* for a variant or a team */
+	struct kerf_wire_variant variant;
+	struct kerf_wire_team team;
 	struct kerf_wire_array repetitions;
 	uint64_t least_repetitions, budget_ns; /* it makes more while that lasts */
 	uint64_t private_cache_bytes;
@@ -165,6 +194,8 @@ struct kerf_wire_job {
 		_Atomic uint64_t beats; /* it rises while the replayer gets on */
 		uint64_t repetitions, learned;
 		uint32_t is_finished;
+		struct kerf_arch_outcome outcome; /* of learning */
+		double difference;                /* the largest that the tolerance let pass */
 		struct kerf_wire_failure failure;
 		struct kerf_wire_clock_pair began, ended;
 	} result;

@@ -1,0 +1,299 @@
+#include "tune/contest.h"
+
+#include <glib/gstdio.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "base/time.h"
+#include "codelet/replay/compare.h"
+#include "codelet/replay/job.h"
+#include "target/process.h"
+#include "tune/scratch.h"
+
+#define PROCESS_BUDGET_NS (25 * KERF_NS_PER_MS)
+#define ROUNDS_BEFORE_DROPPING 2
+#define CLEARLY_SLOWER 0.9
+#define POLL_US 20000
+
+typedef struct {
+	KerfContest *contest;
+	_Atomic unsigned done;
+} Building;
+
+bool kerf_contest_load(KerfContest *contest, GError **error)
+{
+	contest->codelets = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_codelet_free);
+	contest->scopes = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_scope_free);
+	for (guint i = 0; i < contest->group->paths->len; i++) {
+		KerfCodelet *codelet =
+			kerf_codelet_load_whole(contest->group->paths->pdata[i], error);
+
+		if (!codelet)
+			return false;
+		g_ptr_array_add(contest->codelets, codelet);
+		g_ptr_array_add(contest->scopes, kerf_scope_parse(codelet->scope ?: ""));
+		if (!codelet->reason && !kerf_compare_prepare(codelet, contest->tolerance, error))
+			return false;
+	}
+	return true;
+}
+
+bool kerf_contest_check(const KerfContest *contest, GError **error)
+{
+	for (guint i = 0; i < contest->codelets->len; i++) {
+		const KerfCodelet *codelet = contest->codelets->pdata[i];
+		const char *symbol = kerf_codelet_get_origin(codelet, "symbol");
+
+		if (codelet->reason)
+			return kerf_fail(error,
+					 "cannot tune %s" KERF_CAUSE "call %" PRIu64
+					 " cannot be replayed: %s" KERF_FIX
+					 "capture another call, or a function inside it",
+					 codelet->name, codelet->call, codelet->reason);
+		if (!symbol)
+			return kerf_fail(error,
+					 "cannot tune %s" KERF_CAUSE "it has no symbol" KERF_FIX
+					 "capture it from a build that is not stripped",
+					 codelet->name);
+		if (strstr(symbol, ".constprop") || strstr(symbol, ".isra") ||
+		    strstr(symbol, ".part"))
+			return kerf_fail(error,
+					 "cannot tune %s" KERF_CAUSE
+					 "the call is of %s, a clone that takes other arguments "
+					 "than the source says" KERF_FIX
+					 "capture its caller" KERF_OR
+					 "build the program with -fno-ipa-cp -fno-ipa-sra "
+					 "-fno-partial-inlining",
+					 codelet->name, symbol);
+	}
+	return true;
+}
+
+static char *compile(const KerfContest *contest, const KerfVariant *variant)
+{
+	const KerfCodelet *codelet = kerf_contest_get_first(contest);
+	g_autofree char *partial = g_strconcat(variant->object, ".part", NULL);
+	char *reason = kerf_recipe_compile(
+		contest->recipe,
+		&(KerfCompilation){
+			.compiler = variant->compiler,
+			.flags = variant->flags,
+			.symbol = kerf_codelet_get_origin(codelet, "symbol"),
+			.is_for_library = strstr(codelet->module, ".so"),
+			.keeps_inline_functions = variant->keeps_inline_functions,
+		},
+		partial);
+
+	g_rename(partial, variant->object);
+	return reason;
+}
+
+static bool link_all(const KerfContest *contest, KerfVariant *variant, GError **error)
+{
+	g_clear_pointer(&variant->codes, g_ptr_array_unref);
+	variant->codes = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_variant_code_free);
+	for (guint i = 0; i < contest->codelets->len; i++) {
+		KerfVariantCode *code =
+			kerf_link_to_codelet(contest->codelets->pdata[i], contest->scopes->pdata[i],
+					     variant->object, variant->keeps_addresses, error);
+
+		if (!code)
+			return false;
+		g_ptr_array_add(variant->codes, code);
+	}
+	return true;
+}
+
+static void link_variant(const KerfContest *contest, KerfVariant *variant)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (link_all(contest, variant, &error))
+		return;
+	if (error->code == KERF_ERROR_UNREADABLE) {
+		g_clear_error(&error);
+		variant->keeps_inline_functions = true;
+		if ((variant->reason = compile(contest, variant)) ||
+		    link_all(contest, variant, &error))
+			return;
+	}
+	variant->reason = g_strdup(error->message);
+}
+
+static void compile_in_thread(gpointer data, gpointer shared)
+{
+	KerfVariant *variant = data;
+	Building *building = shared;
+
+	if (!kerf_process_count_interruptions())
+		variant->reason = compile(building->contest, variant);
+	building->done++;
+}
+
+static void compile_all(KerfContest *contest, const char *dir)
+{
+	g_autoptr(KerfProgress) progress = kerf_progress_new("compiling", contest->variants->len);
+	Building building = { .contest = contest };
+	GThreadPool *pool = g_thread_pool_new(compile_in_thread, &building,
+					      (int)g_get_num_processors(), TRUE, NULL);
+
+	for (guint i = 0; i < contest->variants->len; i++) {
+		KerfVariant *variant = contest->variants->pdata[i];
+		g_autofree char *identity =
+			g_strdup_printf("%u %s %s", i, variant->compiler ?: "", variant->flags);
+		g_autofree char *name =
+			g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
+
+		variant->object = g_strdup_printf("%s/%s.o", dir, name);
+		if (g_file_test(variant->object, G_FILE_TEST_EXISTS))
+			contest->reused++;
+		else
+			g_thread_pool_push(pool, variant, NULL);
+	}
+	for (;
+	     contest->variants->len > 1 && building.done + contest->reused < contest->variants->len;
+	     g_usleep(POLL_US))
+		kerf_progress_update(progress, building.done + contest->reused);
+	g_thread_pool_free(pool, FALSE, TRUE);
+}
+
+static const KerfVariant *find_twin(const KerfContest *contest, const KerfVariant *variant)
+{
+	const KerfVariantCode *code = variant->codes->pdata[0];
+
+	for (KerfVariant **other = (KerfVariant **)contest->variants->pdata; *other != variant;
+	     other++) {
+		const KerfVariantCode *theirs =
+			(*other)->codes && (*other)->codes->len ? (*other)->codes->pdata[0] : NULL;
+
+		if (theirs && theirs->entry == code->entry &&
+		    theirs->bytes->len == code->bytes->len &&
+		    memcmp(theirs->bytes->data, code->bytes->data, code->bytes->len) == 0)
+			return *other;
+	}
+	return NULL;
+}
+
+static bool time_round(const KerfContest *contest, KerfVariant *variant, GError **error)
+{
+	double original_ns = 0, variant_ns = 0;
+
+	for (guint i = 0; i < contest->codelets->len; i++) {
+		const KerfCodelet *codelet = contest->codelets->pdata[i];
+		double weight = g_array_index(contest->group->weights, double, i);
+		KerfCompareOptions options = {
+			.warmup = contest->warmup == KERF_WARMUP_AUTO ? codelet->warmup
+								      : (unsigned)contest->warmup,
+			.tolerance = contest->tolerance,
+			.budget_ns =
+				(contest->budget_ns / KERF_REPLAY_PROCESSES ?: PROCESS_BUDGET_NS) /
+				contest->codelets->len,
+			.timeout_ns = contest->timeout_ns,
+		};
+		KerfDuel duel;
+
+		if (!kerf_compare(codelet, variant->codes->pdata[i], &options, &duel,
+				  &variant->reason, error))
+			return false;
+		if (variant->reason)
+			return true;
+		original_ns += weight * duel.original_ns;
+		variant_ns += weight * duel.variant_ns;
+		variant->difference = MAX(variant->difference, duel.difference);
+	}
+	variant->original_ns[variant->rounds] = original_ns;
+	variant->ratios[variant->rounds++] = original_ns / variant_ns;
+	return true;
+}
+
+static bool play(const KerfContest *contest, KerfVariant *variant, GError **error)
+{
+	if (!time_round(contest, variant, error))
+		return false;
+	if (variant->rounds && !g_strcmp0(variant->reason, KERF_INTERRUPTED_REASON))
+		g_clear_pointer(&variant->reason, g_free);
+	if (variant->keeps_addresses || g_strcmp0(variant->reason, KERF_OWN_ADDRESS_REASON) != 0)
+		return true;
+	g_clear_pointer(&variant->reason, g_free);
+	variant->keeps_addresses = true;
+	link_variant(contest, variant);
+	return variant->reason || time_round(contest, variant, error);
+}
+
+static void drop_losers(const KerfContest *contest)
+{
+	double best = 0;
+
+	for (guint i = 0; i < contest->variants->len; i++)
+		best = fmax(best, kerf_variant_get_speedup(contest->variants->pdata[i]).ratio);
+	for (guint i = 0; i < contest->variants->len; i++) {
+		KerfVariant *variant = contest->variants->pdata[i];
+
+		/* The command as it is stays, to show what placement alone does. */
+		variant->is_dropped = *variant->flags || variant->compiler;
+		for (unsigned round = 0; round < variant->rounds; round++)
+			variant->is_dropped &= variant->ratios[round] < CLEARLY_SLOWER * best;
+	}
+}
+
+static bool race(KerfContest *contest, GError **error)
+{
+	g_autoptr(KerfProgress) progress = kerf_progress_new(
+		"timing", (uint64_t)contest->variants->len * KERF_REPLAY_PROCESSES);
+
+	for (unsigned round = 0; round < (contest->rounds ?: KERF_REPLAY_PROCESSES); round++) {
+		if (round >= ROUNDS_BEFORE_DROPPING)
+			drop_losers(contest);
+		for (guint i = 0; i < contest->variants->len && !kerf_process_count_interruptions();
+		     i++) {
+			KerfVariant *variant = contest->variants->pdata[i];
+
+			if (!round && !variant->reason)
+				link_variant(contest, variant);
+			if (!round && !variant->reason)
+				variant->twin = find_twin(contest, variant);
+			if (!variant->reason && !variant->twin && !variant->is_dropped &&
+			    !play(contest, variant, error))
+				return false;
+			kerf_progress_update(progress, round * contest->variants->len + i);
+		}
+	}
+	return true;
+}
+
+bool kerf_contest_run(KerfContest *contest, bool may_resume, GError **error)
+{
+	g_autofree char *fingerprint = may_resume ? kerf_recipe_fingerprint(contest->recipe) : NULL;
+	g_autofree char *identity =
+		g_strconcat(kerf_codelet_get_origin(kerf_contest_get_first(contest), "symbol"),
+			    fingerprint, NULL);
+	g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
+	g_autoptr(KerfScratch) scratch = kerf_scratch_new(may_resume ? key : NULL, error);
+
+	if (!scratch)
+		return false;
+	compile_all(contest, scratch->dir);
+	if (!race(contest, error))
+		return false;
+	scratch->is_kept = may_resume && kerf_process_count_interruptions();
+	for (guint i = 0; i < contest->variants->len; i++) {
+		KerfVariant *variant = contest->variants->pdata[i];
+		const KerfVariant *timed = variant->twin ?: variant;
+
+		if (!variant->reason && (timed->reason || !timed->rounds))
+			variant->reason = g_strdup(timed->reason ?: KERF_INTERRUPTED_REASON);
+		variant->difference = timed->difference;
+		variant->keeps_addresses = timed->keeps_addresses;
+	}
+	return true;
+}
+
+void kerf_contest_clear(KerfContest *contest)
+{
+	g_clear_pointer(&contest->codelets, g_ptr_array_unref);
+	g_clear_pointer(&contest->scopes, g_ptr_array_unref);
+	g_clear_pointer(&contest->variants, g_ptr_array_unref);
+	g_clear_pointer(&contest->recipe, kerf_recipe_free);
+}

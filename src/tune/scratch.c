@@ -1,0 +1,54 @@
+#include "tune/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+/* The lock lasts until Kerf ends. */
+static bool claim(const char *dir)
+{
+	struct stat status;
+	int fd;
+
+	g_mkdir(dir, 0700);
+	fd = open(dir, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+	    !(status.st_mode & 077) && flock(fd, LOCK_EX | LOCK_NB) == 0)
+		return true;
+	close(fd);
+	return false;
+}
+
+KerfScratch *kerf_scratch_new(const char *key, GError **error)
+{
+	g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+	g_autofree char *kept = g_strdup_printf("%s/kerf-%u-%s", parent, geteuid(), key ?: "");
+	g_autofree char *fresh = g_strdup_printf("%s/kerf-XXXXXX", parent);
+
+	if (key && claim(kept))
+		return g_memdup2(&(KerfScratch){ .dir = g_steal_pointer(&kept) },
+				 sizeof(KerfScratch));
+	if (g_mkdtemp(fresh))
+		return g_memdup2(&(KerfScratch){ .dir = g_steal_pointer(&fresh) },
+				 sizeof(KerfScratch));
+	(void)kerf_fail(error,
+			"cannot make a folder in %s: %s" KERF_FIX
+			"set TMPDIR to a place that you can write to",
+			parent, g_strerror(errno));
+	return NULL;
+}
+
+void kerf_scratch_free(KerfScratch *scratch)
+{
+	if (!scratch)
+		return;
+	if (!scratch->is_kept)
+		kerf_file_remove_tree(scratch->dir, 2);
+	g_free(scratch->dir);
+	g_free(scratch);
+}

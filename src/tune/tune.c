@@ -1,0 +1,107 @@
+#include "tune/tune.h"
+
+#include "base/error.h"
+#include "target/process.h"
+#include "tune/contest.h"
+#include "tune/report.h"
+
+static bool is_other_file(const KerfContest *contest)
+{
+	const char *file = kerf_codelet_get_origin(kerf_contest_get_first(contest), "file");
+	g_autofree char *theirs = g_path_get_basename(file ?: ""),
+			*given = g_path_get_basename(contest->recipe->source);
+
+	return file && !g_str_equal(theirs, given);
+}
+
+static bool prepare(KerfContest *contest, const KerfTuneOptions *options, bool is_one_of_several,
+		    KerfProfile *profile, GError **error)
+{
+	const KerfCodelet *codelet = kerf_contest_get_first(contest);
+	g_autofree char *command = NULL;
+	bool is_guessed = false;
+
+	if (!kerf_contest_check(contest, error))
+		return false;
+	contest->recipe = options->compile ? kerf_recipe_parse(options->compile, NULL, error)
+					   : kerf_recipe_find(codelet, options->build_dir,
+							      &is_guessed, error);
+	if (!contest->recipe)
+		return false;
+	if (is_one_of_several && is_other_file(contest))
+		return kerf_fail(error, "it is not in %s", contest->recipe->source);
+	command = kerf_recipe_format(contest->recipe);
+	if (is_guessed)
+		kerf_profile_add_note(profile,
+				      "the debug information gave the command \"%s\", which lacks "
+				      "any -I and -D; --compile or --build-dir gives the real one",
+				      command);
+	return true;
+}
+
+static bool list_variants(KerfContest *contest, const KerfTuneOptions *options, GError **error)
+{
+	contest->variants = kerf_variants_new();
+	if (options->is_edit)
+		kerf_variants_add(contest->variants, NULL, "");
+	for (const char *const *flags = options->variants; flags && *flags; flags++)
+		kerf_variants_add(contest->variants, NULL, *flags);
+	if (options->variants_file &&
+	    !kerf_variants_read(contest->variants, options->variants_file, error))
+		return false;
+	if (!contest->variants->len)
+		kerf_variants_add_search(contest->variants, contest->recipe,
+					 options->tolerance > 0);
+	return true;
+}
+
+bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProfile *profile,
+	       GError **error)
+{
+	g_autoptr(GError) last_refusal = NULL;
+	unsigned tuned = 0;
+
+	kerf_process_catch_interruptions();
+	for (guint i = 0; i < groups->len && !kerf_process_count_interruptions(); i++) {
+		g_auto(KerfContest) contest = {
+			.group = groups->pdata[i],
+			.tolerance = options->tolerance,
+			.warmup = options->warmup,
+			.timeout_ns = options->timeout_ns,
+			.rounds = options->rounds,
+			.budget_ns = options->budget_ns,
+		};
+		g_autoptr(GError) refusal = NULL;
+		g_autofree char *cause = NULL;
+
+		if (!kerf_contest_load(&contest, error))
+			return false;
+		for (guint k = 0; options->threads && k < contest.codelets->len; k++) {
+			KerfCodelet *codelet = contest.codelets->pdata[k];
+
+			codelet->threads = codelet->threads ? options->threads : 0;
+		}
+		if (prepare(&contest, options, groups->len > 1, profile, &refusal)) {
+			if (!list_variants(&contest, options, error) ||
+			    !kerf_contest_run(&contest, !options->is_edit, error))
+				return false;
+			kerf_tune_report_contest(&contest, options->is_edit, profile);
+			tuned++;
+			continue;
+		}
+		cause = kerf_error_get_cause(refusal->message);
+		kerf_profile_add_note(profile, "%s is left out: %s",
+				      kerf_contest_get_first(&contest)->name, cause);
+		g_clear_error(&last_refusal);
+		last_refusal = g_steal_pointer(&refusal);
+	}
+	if (!tuned && last_refusal) {
+		g_propagate_error(error, g_steal_pointer(&last_refusal));
+		return false;
+	}
+	if (kerf_process_count_interruptions())
+		kerf_profile_add_note(profile, "Kerf was interrupted%s",
+				      options->is_edit ? "" : "; the same command resumes");
+	kerf_tune_conclude(profile, options->is_edit);
+	return true;
+}

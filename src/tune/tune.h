@@ -1,0 +1,25 @@
+/* Trying compilers, flags and edits on codelets. docs/tune.md describes it. */
+#pragma once
+
+#include "codelet/store.h"
+#include "profile/profile.h"
+
+typedef struct {
+	const char *compile, *build_dir; /* each may be NULL */
+	const char *const *variants;     /* flags; with neither these nor a file, it searches */
+	const char *variants_file;
+	double tolerance;
+	int warmup; /* as in KerfReplayOptions */
+	uint64_t timeout_ns;
+	unsigned rounds;    /* 0 for the usual */
+	uint64_t budget_ns; /* for timing a variant; likewise */
+	unsigned threads;   /* for an OpenMP region; likewise */
+	bool is_edit;       /* the one variant is the source as it is now */
+} KerfTuneOptions;
+
+/* With the empty table variants. */
+KerfProfile *kerf_tune_new_profile(const char *kind);
+
+/* Tunes each KerfCodeletGroup of @groups. Of several, one that cannot be tuned gets a note. */
+bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProfile *profile,
+	       GError **error);
