@@ -8,6 +8,7 @@ from typing import Callable, Iterator
 import causal
 import codelets
 import ctf
+import heap
 import probes
 import sampling
 import tracing
@@ -25,6 +26,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "hot-path": probes.hot_path,
     "transactions": probes.building_speed,
     "ctf": ctf.writer_speed,
+    "heap": heap.pair_cost,
+    "heap-real": heap.real_programs,
     "causal": causal.accuracy,
     "causal-further": causal.further_accuracy,
     "causal-ranking": causal.ranking,

@@ -10,10 +10,11 @@ UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
 # redis-tools holds the server's binary too. The package redis-server only adds a system daemon.
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc2 libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
-	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2)
+	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
+	valgrind)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
-	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang)
+	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2

@@ -125,3 +125,11 @@ KerfEdge *kerf_catalog_get_edge(KerfCatalog *catalog, uint32_t caller, uint32_t 
 	}
 	return edge;
 }
+
+void kerf_catalog_fold(const KerfCatalog *catalog, uint32_t number, GString *stack)
+{
+	size_t start = stack->len ? g_string_append_c(stack, ';')->len : 0;
+
+	g_string_append(stack, kerf_catalog_get(catalog, number)->name);
+	g_strdelimit(stack->str + start, ";", ',');
+}

@@ -43,6 +43,9 @@ uint32_t kerf_catalog_add_entry(KerfCatalog *catalog, KerfCatalogEntry entry);
 /* Equal texts get the same pointer, which lasts as long as the catalog. Passes NULL through. */
 const char *kerf_catalog_intern(KerfCatalog *catalog, const char *text);
 
+/* Appends the function to @stack, which is spelt as in the table of stacks. */
+void kerf_catalog_fold(const KerfCatalog *catalog, uint32_t number, GString *stack);
+
 KerfEdge *kerf_catalog_get_edge(KerfCatalog *catalog, uint32_t caller, uint32_t callee);
 
 static inline const KerfCatalogEntry *kerf_catalog_get(const KerfCatalog *catalog, uint32_t number)

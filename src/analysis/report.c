@@ -4,6 +4,7 @@
 #include "analysis/edges.h"
 #include "analysis/events/select.h"
 #include "analysis/events/tally.h"
+#include "analysis/heap/allocated.h"
 #include "analysis/latency/latency.h"
 #include "analysis/overview.h"
 #include "analysis/sampled.h"
@@ -18,6 +19,7 @@ typedef struct {
 	KerfCatalog *catalog;
 	KerfSampled *sampled;
 	KerfTraced *traced;
+	KerfAllocated *allocated;
 	KerfTally *tally;
 	GPtrArray *threads;      /* of Thread */
 	GPtrArray *with_latency; /* of KerfRecording: those that have probes or transactions */
@@ -179,7 +181,8 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	if (imported &&
 	    !kerf_tally_add_source(report->tally, imported, recording->symbols, manifest, error))
 		return false;
-	if (!kerf_recorded_add(&report->causal, recording, report->options->salvages, error))
+	if (!kerf_recorded_add(&report->causal, recording, report->options->salvages, error) ||
+	    !kerf_allocated_add(report->allocated, recording, numbers, error))
 		return false;
 	kerf_overview_add(&report->overview, manifest, dir, report->profile);
 	if (kerf_latency_is_in(recording) && !report->options->function)
@@ -250,12 +253,19 @@ static bool ranks_targets(const Report *report)
 	       !options->since_ns && !options->until_ns;
 }
 
+static bool heap_leads(const Report *report)
+{
+	return report->allocated->recordings && !kerf_latency_leads(report->with_latency);
+}
+
 static void conclude(Report *report, const char *const *dirs)
 {
 	g_autofree char *command = kerf_overview_format_command(&report->overview);
 	g_autofree char *again = kerf_report_format_command(dirs, report->options);
 
 	kerf_overview_report(&report->overview, dirs, report->options, report->profile);
+	if (heap_leads(report))
+		kerf_allocated_conclude(report->allocated, again, report->profile);
 	if (ranks_targets(report))
 		kerf_recorded_conclude(&report->causal, command, again, report->profile);
 }
@@ -269,13 +279,17 @@ static bool report_tables(Report *report, GError **error)
 		kerf_recorded_report(&report->causal, report->profile);
 	if (leads && !kerf_latency_report(latency, report->options, report->profile, error))
 		return false;
+	if (heap_leads(report) && !kerf_allocated_report(report->allocated, report->profile, error))
+		return false;
 	report_sources(report);
 	/* There arguments are categories and keys. */
 	if (kerf_profile_get_summary(report->profile, "transactions").uint)
 		kerf_table_set_on_request(kerf_profile_get_table(report->profile, "sizes"), true);
 	report_threads(report);
 	kerf_edges_report(report->catalog, report->overview.sampled_ns, report->profile);
-	return leads || kerf_latency_report(latency, report->options, report->profile, error);
+	return (leads || kerf_latency_report(latency, report->options, report->profile, error)) &&
+	       (heap_leads(report) ||
+		kerf_allocated_report(report->allocated, report->profile, error));
 }
 
 static bool has_function_in_focus(const KerfCatalog *catalog)
@@ -335,7 +349,10 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 	bool is_filled;
 
 	report.tally = kerf_tally_new(options, catalog, report.traced);
-	is_filled = (focus || !options->function) && fill(&report, inputs, error);
+	if (focus || !options->function)
+		report.allocated = kerf_allocated_new(catalog, options, error);
+	is_filled = report.allocated && fill(&report, inputs, error);
+	kerf_allocated_free(report.allocated);
 	kerf_tally_free(report.tally);
 	kerf_slices_free(report.causal.slices);
 	g_free(report.overview.command);

@@ -1,6 +1,7 @@
 /* Reads recordings, and other tracers' events, into a profile. */
 #pragma once
 
+#include "analysis/heap/options.h"
 #include "analysis/latency/options.h"
 #include "profile/profile.h"
 #include "recording/source/source.h"
@@ -14,6 +15,7 @@ typedef struct {
 	bool lists_events;           /* instead of summing them */
 	const char **names;          /* globs on the listed events' names and functions, or NULL */
 	KerfLatencyOptions latency;
+	KerfHeapOptions heap;
 	const char *const *debug_dirs;
 	const char *repeated; /* further options for a suggested report, each after a space */
 } KerfReportOptions;

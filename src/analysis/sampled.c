@@ -122,16 +122,8 @@ static void add_folded(KerfSampled *sampled, const GArray *path, KerfWeight weig
 	GString *text = g_string_new(NULL);
 	size_t so_far;
 
-	for (guint i = path->len; i--;) {
-		size_t start = text->len;
-
-		g_string_append(
-			text,
-			kerf_catalog_get(sampled->catalog, g_array_index(path, uint32_t, i))->name);
-		g_strdelimit(text->str + start, ";", ',');
-		if (i)
-			g_string_append_c(text, ';');
-	}
+	for (guint i = path->len; i--;)
+		kerf_catalog_fold(sampled->catalog, g_array_index(path, uint32_t, i), text);
 	so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(sampled->stacks, text->str));
 	g_hash_table_insert(sampled->stacks, g_string_free(text, FALSE),
 			    GSIZE_TO_POINTER(so_far + weight.samples));

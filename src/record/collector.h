@@ -17,6 +17,7 @@ typedef struct {
 	KerfLink *link;         /* NULL if the program runs without the runtime */
 	KerfNamer *namer;
 	struct KerfConductor *conductor; /* or NULL */
+	struct KerfHeap *heap;           /* likewise */
 	KerfThreads *threads;
 	bool perf_times_threads; /* its records give their names and CPU times */
 

@@ -40,6 +40,9 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 		g_ptr_array_add(manifest->sites, g_strdup(*text));
 	for (const char *const *name = options->counters; name && *name; name++)
 		g_ptr_array_add(manifest->counters, g_strdup(*name));
+	for (const char *const *site = options->wrappers; site && *site; site++)
+		g_ptr_array_add(manifest->wrappers, g_strdup(*site));
+	manifest->heap = g_strdup(kerf_heap_name_mode(options->heap));
 	manifest->attached_pid = options->pid;
 	manifest->is_causal = options->conductor;
 	manifest->machine = kerf_machine_describe();

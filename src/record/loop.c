@@ -205,6 +205,8 @@ static uint64_t collect(KerfRun *run)
 		if (run->attachment)
 			kerf_session_find_ended_threads(run->collector.link->session);
 		load = kerf_rings_drain(run->rings);
+		if (run->collector.heap)
+			kerf_heap_step(run->collector.heap, run->process->pid);
 	}
 	if (collect_rest(run) || load == KERF_RINGS_BEHIND)
 		return 0;
@@ -286,6 +288,8 @@ static void stop(KerfRun *run, const Schedule *schedule)
 		kerf_session_set_state(collector->link->session, KERF_SESSION_OVER);
 	if (run->rings)
 		kerf_rings_finish(run->rings);
+	if (collector->heap)
+		kerf_heap_finish(collector->heap, run->process->pid);
 	if (run->perf)
 		kerf_perf_stop(run->perf);
 	if (run->options->pid)

@@ -31,6 +31,11 @@ static bool check_program(const KerfRecordOptions *options, const KerfPreflight 
 				 "cannot experiment on %s" KERF_CAUSE "it is %s" KERF_FIX
 				 "link it dynamically against glibc",
 				 name, what);
+	if (kind != KERF_PROGRAM_ORDINARY && options->heap)
+		return kerf_fail(error,
+				 "cannot profile the heap of %s" KERF_CAUSE "it is %s" KERF_FIX
+				 "link it dynamically against glibc",
+				 name, what);
 	if (kind != KERF_PROGRAM_ORDINARY && kerf_record_has_hooks(options))
 		return kerf_fail(error,
 				 "cannot trace %s" KERF_CAUSE "it is %s" KERF_FIX
@@ -61,7 +66,7 @@ bool kerf_preflight_run(const KerfRecordOptions *options, KerfPreflight *preflig
 	}
 	if (!options->pid && !check_program(options, preflight, error))
 		return false;
-	if (!kerf_record_has_hooks(options) && !preflight->uses_timers)
+	if (!kerf_record_has_hooks(options) && !options->heap && !preflight->uses_timers)
 		return true;
 	if (options->pid) {
 		preflight->remote =

@@ -62,6 +62,7 @@ static bool link_runtime(KerfRun *run, const KerfPreflight *preflight, GError **
 	settings.announce_thunks = preflight->uses_perf && options->sample_hz;
 	if (preflight->uses_timers)
 		settings.sample_period_ns = collector->writer->manifest->sample_period_ns;
+	settings.heap_mode = options->heap;
 	settings.is_causal = options->conductor != NULL;
 	if (settings.is_causal && !preflight->perf_refusal)
 		settings.sampling = kerf_perf_describe_own_ticks(settings.sample_period_ns);
@@ -74,6 +75,8 @@ static bool link_runtime(KerfRun *run, const KerfPreflight *preflight, GError **
 	if (settings.is_causal)
 		collector->link->session->shared->causal.tick_ns = (uint64_t)ldexp(
 			(double)KERF_NS_PER_SECOND / (double)collector->clock.hz, KERF_TICK_SHIFT);
+	if (options->heap)
+		collector->heap = kerf_heap_new(collector);
 	run->rings = kerf_rings_new(collector);
 	run->doorbell = &collector->link->session->shared->doorbell;
 	return true;
@@ -141,6 +144,7 @@ static void run_clear(KerfRun *run)
 	kerf_samples_free(run->samples);
 	kerf_perf_free(run->perf);
 	kerf_rings_free(run->rings);
+	kerf_heap_free(collector->heap);
 	kerf_sieve_free(run->sieve);
 	kerf_link_free(collector->link);
 	kerf_namer_free(collector->namer);

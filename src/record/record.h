@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "target/server/driver.h"
+#include "wire/heap.h"
 
 typedef struct KerfConductor KerfConductor;
 
@@ -15,10 +16,12 @@ typedef struct {
 	bool trusts_seccomp;
 	const char *output;
 	unsigned sample_hz; /* 0 for no sampling */
+	enum kerf_wire_heap_mode heap;
 	/* These end with NULL, or are NULL. */
 	const char *const *sites;        /* functions to trace, and probes to switch on */
 	const char *const *transactions; /* SITE or SITE..SITE */
 	const char *const *counters;
+	const char *const *wrappers; /* of allocators; only stored, for reports */
 	const char *const *debug_dirs;
 	bool reads_usage; /* for the stalls of transactions, in place of perf_event */
 	bool drop_when_full;
@@ -37,9 +40,11 @@ typedef struct {
 	void (*tell)(const char *text);
 } KerfRecordOptions;
 
+/* Those that write events, that is. */
 static inline bool kerf_record_has_hooks(const KerfRecordOptions *options)
 {
-	return options->sites || options->transactions || options->conductor;
+	return options->sites || options->transactions || options->conductor ||
+	       options->heap == KERF_HEAP_EVENTS;
 }
 
 /* Whether the program does anything before measuring begins. */

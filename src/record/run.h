@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/conductor.h"
+#include "record/heap.h"
 #include "record/preflight.h"
 #include "record/rings/rings.h"
 #include "record/sampling/samples.h"

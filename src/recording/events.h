@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "recording/format.h"
+#include "recording/heap.h"
 #include "recording/slice.h"
 
 typedef struct {
@@ -72,6 +73,14 @@ static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 		[KERF_EVENT_LEAVE] = 1,
 		[KERF_EVENT_LATE_EXIT] = 3,
 		[KERF_EVENT_UNTIMED_CALL] = 2,
+		[KERF_EVENT_READING] = 1,
+		[KERF_EVENT_SLOW] = 1,
+		[KERF_EVENT_SLICE] = KERF_SLICE_WORDS,
+		[KERF_EVENT_HEAP_TOTAL] = 1 + KERF_HEAP_TOTAL_WORDS,
+		[KERF_EVENT_ALLOCATION] = 3,
+		[KERF_EVENT_FREE] = 2,
+		[KERF_EVENT_HEAP_SIZE] = 3,
+		[KERF_EVENT_HEAP_LIVE] = 2,
 	};
 	size_t left = cursor->end - cursor->next, words;
 	uint64_t word;
@@ -92,15 +101,12 @@ static inline bool kerf_events_next(KerfEventCursor *cursor, KerfEvent *event)
 		if (class >= KERF_EVENT_PROBE) {
 			event->id = (class - KERF_EVENT_PROBE) / 2;
 			words = event->has_value = class % 2;
-		} else if (class == KERF_EVENT_READING || class == KERF_EVENT_SLOW) {
-			words = 1;
-		} else if (class == KERF_EVENT_SLICE) {
-			words = KERF_SLICE_WORDS;
 		} else if (!kerf_event_is_stall(event->class)) {
 			words = class < sizeof(payload_words) ? payload_words[class] : 0;
 			if (!words || words >= left)
 				return false;
-			event->id = (uint32_t)event->payload[0];
+			if (kerf_event_starts_with_id(event->class))
+				event->id = (uint32_t)event->payload[0];
 		}
 	}
 	if (words >= left)

@@ -66,6 +66,11 @@ typedef enum {
 	KERF_EVENT_READING = 13, /* u64, as wire/reading.h packs it; for the thread's next event */
 	KERF_EVENT_SLOW = 14,    /* u64 duration in ns of the kept transaction that ends next */
 	KERF_EVENT_SLICE = 15,   /* a KerfSlice */
+	KERF_EVENT_HEAP_TOTAL = 16, /* u64 stack, a KerfHeapTotal; it replaces earlier ones */
+	KERF_EVENT_ALLOCATION = 17, /* u32 stack, u32 allocator, u64 address, u64 size */
+	KERF_EVENT_FREE = 18,       /* u64 address, u64 size */
+	KERF_EVENT_HEAP_SIZE = 19,  /* this and the next are as in heap.h */
+	KERF_EVENT_HEAP_LIVE = 20,
 	/* Each probe has a class of its own from here on. An odd one has a u64 value. */
 	KERF_EVENT_PROBE = 64,
 } KerfEventClass;
@@ -80,6 +85,24 @@ static inline KerfEventClass kerf_probe_class(uint32_t probe, bool has_value)
 static inline bool kerf_event_is_stall(KerfEventClass class)
 {
 	return class >= KERF_EVENT_PREEMPTED && class <= KERF_EVENT_FAULT_END;
+}
+
+static inline bool kerf_event_is_heap(KerfEventClass class)
+{
+	return class >= KERF_EVENT_HEAP_TOTAL && class <= KERF_EVENT_HEAP_LIVE;
+}
+
+/* Then its id is that stack's. */
+static inline bool kerf_event_has_stack(KerfEventClass class)
+{
+	return class == KERF_EVENT_SAMPLE || class == KERF_EVENT_HEAP_TOTAL ||
+	       class == KERF_EVENT_ALLOCATION;
+}
+
+/* Whether its payload starts with the id of a hook or a stack. */
+static inline bool kerf_event_starts_with_id(KerfEventClass class)
+{
+	return class <= KERF_EVENT_UNTIMED_CALL || kerf_event_has_stack(class);
 }
 
 /* Why the innermost call left the stack without returning. A late exit may still follow. */

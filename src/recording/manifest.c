@@ -52,6 +52,8 @@ static const struct {
 	FIELD("sampler", sampler, FIELD_STRING),
 	FIELD("sample_period_ns", sample_period_ns, FIELD_COUNT),
 	FIELD("sites", sites, FIELD_STRINGS),
+	FIELD("heap", heap, FIELD_STRING),
+	FIELD("wrappers", wrappers, FIELD_STRINGS),
 	FIELD("probe_cost_ps", probe_cost_ps, FIELD_COUNT),
 	FIELD("clock_step_ps", clock_step_ps, FIELD_COUNT),
 	FIELD("stalls", has_stalls, FIELD_BOOLEAN),
@@ -92,6 +94,7 @@ KerfManifest *kerf_manifest_new(void)
 
 	manifest->command = g_ptr_array_new_with_free_func(g_free);
 	manifest->sites = g_ptr_array_new_with_free_func(g_free);
+	manifest->wrappers = g_ptr_array_new_with_free_func(g_free);
 	manifest->counters = g_ptr_array_new_with_free_func(g_free);
 	manifest->notes = g_ptr_array_new_with_free_func(g_free);
 	manifest->clock_pairs = g_array_new(FALSE, TRUE, sizeof(KerfClockPair));
@@ -109,6 +112,7 @@ void kerf_manifest_free(KerfManifest *manifest)
 		return;
 	g_ptr_array_unref(manifest->command);
 	g_ptr_array_unref(manifest->sites);
+	g_ptr_array_unref(manifest->wrappers);
 	g_ptr_array_unref(manifest->counters);
 	g_ptr_array_unref(manifest->notes);
 	g_array_unref(manifest->clock_pairs);
@@ -120,6 +124,7 @@ void kerf_manifest_free(KerfManifest *manifest)
 	g_free(manifest->uuid);
 	g_free(manifest->clock);
 	g_free(manifest->sampler);
+	g_free(manifest->heap);
 	g_free(manifest->symbols_sha1);
 	g_free(manifest);
 }

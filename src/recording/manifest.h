@@ -40,6 +40,9 @@ typedef struct {
 	uint64_t sample_period_ns;
 	GPtrArray *sites; /* of char *: what was traced */
 
+	char *heap;          /* the mode of its profile, or NULL */
+	GPtrArray *wrappers; /* of char *: the user's wrappers of allocators */
+
 	/* For transactions. Each is 0 if it was not measured. */
 	uint64_t probe_cost_ps, clock_step_ps;
 	bool has_stalls;            /* switches and page faults were watched */

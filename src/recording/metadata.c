@@ -5,6 +5,7 @@
 #include "ctf/layout.h"
 #include "ctf/tsdl.h"
 #include "recording/format.h"
+#include "recording/heap.h"
 #include "recording/slice.h"
 #include "recording/symbols.h"
 #include "wire/reading.h"
@@ -64,6 +65,29 @@ static bool add_class(kerf_ctf_stream_class *stream, KerfEventClass id, const ch
 					KERF_CTF_OPTIONS(event_class, .id = id, .has_id = true));
 }
 
+static bool describe_heap(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
+{
+#define WORD(name) { #name, u64 },
+#define LABEL(id, name) { name, KERF_ALLOCATOR_##id, KERF_ALLOCATOR_##id },
+	const kerf_ctf_type *u32 = bits(trace, 32, 32), *u64 = bits(trace, 64, 64);
+	const kerf_ctf_type *allocator =
+		kerf_ctf_enum(trace, u32, KERF_CTF_LABELS(KERF_ALLOCATORS(LABEL)));
+	const kerf_ctf_type *address =
+		kerf_ctf_integer(trace, KERF_CTF_OPTIONS(integer, .align = 64, .base = 16));
+
+	return add_class(stream, KERF_EVENT_HEAP_TOTAL, "heap_total",
+			 KERF_CTF_FIELDS({ "stack", u64 }, KERF_HEAP_TOTAL_FIELDS(WORD))) &&
+	       add_class(stream, KERF_EVENT_ALLOCATION, "allocation",
+			 KERF_CTF_FIELDS({ "stack", u32 }, { "allocator", allocator },
+					 { "address", address }, { "size", u64 })) &&
+	       add_class(stream, KERF_EVENT_FREE, "free",
+			 KERF_CTF_FIELDS({ "address", address }, { "size", u64 })) &&
+	       add_class(stream, KERF_EVENT_HEAP_SIZE, "heap_size",
+			 KERF_CTF_FIELDS(KERF_HEAP_SIZE_FIELDS(WORD))) &&
+	       add_class(stream, KERF_EVENT_HEAP_LIVE, "heap_live",
+			 KERF_CTF_FIELDS(KERF_HEAP_LIVE_FIELDS(WORD)));
+}
+
 static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 {
 	const kerf_ctf_type *hook = bits(trace, KERF_ID_BITS, 1);
@@ -104,6 +128,7 @@ static bool describe(kerf_ctf_trace *trace, kerf_ctf_stream_class *stream)
 	       add_class(stream, KERF_EVENT_SLOW, "slow_transaction",
 			 KERF_CTF_FIELDS({ "duration_ns", u64 })) &&
 	       add_class(stream, KERF_EVENT_SLICE, "slice", slice, G_N_ELEMENTS(slice)) &&
+	       describe_heap(trace, stream) &&
 	       kerf_ctf_trace_set_env_string(trace, "tracer_name", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_string(trace, "domain", "kerf") == 0 &&
 	       kerf_ctf_trace_set_env_integer(trace, "kerf_recording", KERF_RECORDING_VERSION) == 0;

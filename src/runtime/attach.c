@@ -3,6 +3,7 @@
 #include <link.h>
 #include <pthread.h>
 
+#include "runtime/heap/sums.h"
 #include "runtime/modules.h"
 #include "runtime/sampler.h"
 #include "runtime/session.h"
@@ -20,6 +21,7 @@ static long leave(void)
 	uint64_t session = kerf_rt_control.session;
 
 	kerf_rt_session = &closed_session;
+	kerf_rt_heap_forget();
 	kerf_rt_threads_forget();
 	kerf_rt_modules_forget();
 	kerf_rt_control.session = 0;
@@ -38,6 +40,7 @@ static long stop_timers(void)
 static void after_fork(void)
 {
 	kerf_rt_thread_after_fork();
+	kerf_rt_heap_after_fork();
 	if (!kerf_rt_control.is_attached) {
 		kerf_rt_sampler_start_thread();
 		return;
@@ -83,6 +86,7 @@ static long join(struct kerf_wire_invitation *invitation)
 					 : -ENOMEM;
 		if (error)
 			return error;
+		kerf_rt_heap_init();
 	}
 	/* This may be the late call of a Kerf that was killed. */
 	if (kerf_rt_session->token != invitation->token)

@@ -127,6 +127,17 @@ static uint64_t push_readings(struct kerf_rt_thread *thread, uint32_t tag, uint6
 	return time;
 }
 
+static void count_drop(struct kerf_rt_thread *thread)
+{
+	if (!thread) {
+		kerf_rt_session->ringless_events++;
+		return;
+	}
+	atomic_store_explicit(&thread->writer.ring->last_drop_time, kerf_rt_now(),
+			      memory_order_relaxed);
+	kerf_arch_local_add(&thread->writer.ring->dropped_events, 1);
+}
+
 bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 {
 	struct kerf_rt_thread *thread;
@@ -144,13 +155,7 @@ bool kerf_rt_emit(uint32_t tag, uint64_t sp, uint64_t payload)
 		push(&thread->writer, tag, sp, tag & KERF_TAG_ARGUMENT ? &payload : NULL, time);
 		return true;
 	}
-	if (thread) {
-		atomic_store_explicit(&thread->writer.ring->last_drop_time, kerf_rt_now(),
-				      memory_order_relaxed);
-		kerf_arch_local_add(&thread->writer.ring->dropped_events, 1);
-	} else {
-		kerf_rt_session->ringless_events++;
-	}
+	count_drop(thread);
 	return kerf_rt_session_is_open();
 }
 
@@ -168,4 +173,28 @@ void kerf_rt_emit_aside(uint32_t tag, uint64_t payload)
 
 	if (thread && find_room(thread))
 		push(&thread->writer, tag, 0, &payload, 0);
+}
+
+void kerf_rt_emit_block(uint32_t tag, uint32_t cell, uint64_t address, uint64_t size)
+{
+	struct kerf_rt_thread *thread = kerf_rt_thread_get();
+	struct kerf_wire_slot *slot;
+	uint64_t position;
+
+	if (!thread || !find_room(thread)) {
+		count_drop(thread);
+		return;
+	}
+	position = kerf_arch_local_add(&thread->writer.ring->head, KERF_BLOCK_RECORD_SIZE);
+	slot_at(&thread->writer, position + KERF_SLOT_SIZE)->value = address;
+	slot_at(&thread->writer, position + KERF_BLOCK_RECORD_SIZE - KERF_SLOT_SIZE)->value = size;
+	slot = slot_at(&thread->writer, position);
+	slot->sp = cell;
+	slot->value = kerf_rt_now();
+	atomic_store_explicit(&slot->tag, tag, memory_order_release);
+}
+
+bool kerf_rt_await_room(struct kerf_rt_thread *thread)
+{
+	return find_room(thread) || wait_for_room(thread);
 }

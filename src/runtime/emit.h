@@ -18,3 +18,11 @@ void kerf_rt_emit_aside(uint32_t tag, uint64_t payload);
 
 /* Does now what the thread's first event would have to: claims a ring, and maps its pages. */
 void kerf_rt_prepare_ring(void);
+
+/* As kerf_rt_emit(), for an allocation or a free. */
+void kerf_rt_emit_block(uint32_t tag, uint32_t cell, uint64_t address, uint64_t size);
+
+struct kerf_rt_thread;
+
+/* For a record that cannot be dropped. Fails if Kerf is gone. */
+bool kerf_rt_await_room(struct kerf_rt_thread *thread);

@@ -6,10 +6,6 @@
 #include "runtime/session.h"
 #include "runtime/system.h"
 
-/* The linker's names for where the runtime begins and ends. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char _end[] __attribute__((visibility("hidden")));
-
 /* Each line of /proc/self/maps begins START-END, in hex. */
 struct line {
 	uint64_t bounds[2];
@@ -32,7 +28,7 @@ static bool is_programs(uint64_t address)
 	bool is_kernels = (int64_t)address < 0;
 
 	return !is_kernels && address != (uintptr_t)kerf_rt_session &&
-	       (address < (uintptr_t)__ehdr_start || address >= (uintptr_t)_end);
+	       !kerf_rt_is_in_runtime(address);
 }
 
 static long lock_range(uint64_t start, uint64_t end, int flags)

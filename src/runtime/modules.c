@@ -36,6 +36,7 @@ static uint64_t vdso;
 static bool leaves_patching_to_kerf;
 
 struct kerf_wire_hooked kerf_rt_hooked[KERF_MAX_MODULES];
+_Atomic uint32_t kerf_rt_unloads;
 
 static struct module *find_entry(const void *dynamic)
 {
@@ -160,6 +161,7 @@ static void free_entry(struct module *module)
 static void forget(struct module *module)
 {
 	module->size = 0;
+	kerf_rt_unloads++;
 	free_entry(module);
 }
 
@@ -300,13 +302,6 @@ uint64_t kerf_rt_modules_place(uint64_t address)
 	const struct module *module = find_holder(address);
 
 	return module ? kerf_wire_place(module->number, address - module->bias) : 0;
-}
-
-bool kerf_rt_modules_is_runtime(uint64_t address)
-{
-	const struct module *module = find_holder(address);
-
-	return module && module->dynamic == _DYNAMIC;
 }
 
 struct kerf_rt_unwinder kerf_rt_modules_find_unwinder(uint64_t address)

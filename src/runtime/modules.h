@@ -20,12 +20,13 @@ bool kerf_rt_modules_unpatch(void);
 void kerf_rt_modules_forget(void);
 
 extern struct kerf_wire_hooked kerf_rt_hooked[KERF_MAX_MODULES];
+/* Rises whenever an address may have come to mean other code. */
+extern _Atomic uint32_t kerf_rt_unloads;
 
 /* Catches up with the loader, which holds its lock and has not yet run new modules' code. */
 void kerf_rt_modules_update(void);
 
 /* These are safe in a signal handler. */
 uint64_t kerf_rt_modules_place(uint64_t address);
-bool kerf_rt_modules_is_runtime(uint64_t address);
 void kerf_rt_modules_describe(struct kerf_walk_code *code);
 struct kerf_rt_unwinder kerf_rt_modules_find_unwinder(uint64_t address);

@@ -5,6 +5,7 @@
 
 #include "arch/hooks.h"
 #include "runtime/exec.h"
+#include "runtime/heap/allocators.h"
 #include "runtime/locking.h"
 #include "runtime/system.h"
 
@@ -60,6 +61,10 @@ static void fill_stubs(const struct kerf_wire_plan *plan, uint64_t bias, uint8_t
 	services[KERF_SERVICE_EXECVEAT] = kerf_rt_execveat;
 	services[KERF_SERVICE_FEXECVE] = kerf_rt_fexecve;
 	services[KERF_SERVICE_MLOCKALL] = kerf_rt_mlockall;
+	services[KERF_SERVICE_ALLOCATE] = kerf_rt_allocate;
+	services[KERF_SERVICE_ALLOCATE_INTO] = kerf_rt_allocate_into;
+	services[KERF_SERVICE_REALLOCATE] = kerf_rt_reallocate;
+	services[KERF_SERVICE_FREE] = kerf_rt_free;
 }
 
 static bool rewrite(const struct kerf_wire_patch *patch, uint64_t bias, const uint8_t *stubs,

@@ -69,7 +69,7 @@ static __attribute__((noinline)) void pass_on_cancellation(int signal, siginfo_t
 	kerf_rt_copy(&copy, context, offsetof(ucontext_t, uc_sigmask) + sizeof(mask));
 	/* From version 2.41, glibc cancels a thread only if it is at glibc's own system call. */
 	if (causal && causal->call_pc && *pc != (uintptr_t)kerf_arch_call_made &&
-	    kerf_rt_modules_is_runtime(*pc)) {
+	    kerf_rt_is_in_runtime(*pc)) {
 		*pc = causal->call_pc;
 		context = &copy;
 	}

@@ -96,3 +96,22 @@ void kerf_rt_take_stack(const struct kerf_wire_writer *writer,
 	slot->tag = KERF_TAG_SAMPLE | walk.frame_count;
 	ring->head = head + kerf_wire_sample_size(walk.frame_count);
 }
+
+void kerf_rt_name_cell(const struct kerf_wire_writer *writer, uint32_t cell, const uint64_t *frames,
+		       uint32_t count, bool is_cut)
+{
+	uint64_t mask = kerf_rt_block_signals(), head = writer->ring->head;
+	struct kerf_wire_slot *slot = ring_at(writer, head);
+
+	for (uint32_t i = 0; i < count; i++)
+		*(uint64_t *)ring_at(writer, head + kerf_wire_sample_size(0) +
+						     i * sizeof(*frames)) = frames[i];
+	*(struct kerf_wire_sample *)ring_at(writer, head + KERF_SLOT_SIZE) =
+		(struct kerf_wire_sample){ .space = kerf_rt_space,
+					   .flags = is_cut ? KERF_SAMPLE_CUT : 0 };
+	slot->value = kerf_rt_now();
+	slot->sp = cell;
+	slot->tag = KERF_TAG_CELL | count;
+	writer->ring->head = head + kerf_wire_sample_size(count);
+	kerf_rt_set_signal_mask(mask);
+}

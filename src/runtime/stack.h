@@ -19,3 +19,7 @@ void kerf_rt_read_context(const void *context, struct kerf_arch_registers *regis
 void kerf_rt_take_stack(const struct kerf_wire_writer *writer,
 			struct kerf_arch_registers *registers, struct kerf_wire_sample sample,
 			struct kerf_rt_frames *frames);
+
+/* Says which stack a heap cell is for. There must be room. */
+void kerf_rt_name_cell(const struct kerf_wire_writer *writer, uint32_t cell, const uint64_t *frames,
+		       uint32_t count, bool is_cut);

@@ -6,6 +6,7 @@
 #include "runtime/calls.h"
 #include "runtime/causal/samples.h"
 #include "runtime/exec.h"
+#include "runtime/heap/sums.h"
 #include "runtime/modules.h"
 #include "runtime/readings.h"
 #include "runtime/sampler.h"
@@ -32,6 +33,7 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 		break;
 	case KERF_NOTICE_PROCESS_ENDS:
 		kerf_rt_causal_end();
+		kerf_rt_heap_end_process();
 		kerf_rt_process_take_leave();
 		break;
 	case KERF_NOTICE_SIGACTION:
@@ -60,6 +62,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	if (!session || !kerf_rt_session_join(session) || !kerf_rt_set_up())
 		return;
 	kerf_rt_exec_init(environment);
+	kerf_rt_heap_init();
 	if (kerf_rt_modules_init(argc ? argv[0] : ""))
 		kerf_rt_hide_variables(environment);
 	kerf_rt_sampler_init();

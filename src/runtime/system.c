@@ -32,6 +32,20 @@ void *kerf_rt_map(uint64_t address, size_t size)
 	return kerf_rt_failed(result) ? NULL : (void *)result;
 }
 
+void *kerf_rt_map_sparse(size_t size)
+{
+	long result = kerf_rt_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+				      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+
+	if (kerf_rt_failed(result))
+		return NULL;
+	kerf_rt_syscall(SYS_madvise, result, size, MADV_NOHUGEPAGE);
+	if (!kerf_rt_syscall(SYS_madvise, result, size, MADV_WIPEONFORK))
+		return (void *)result;
+	kerf_rt_syscall(SYS_munmap, result, size);
+	return NULL;
+}
+
 bool kerf_rt_is_readable(uint64_t address)
 {
 	/* The kernel reads the set before it finds that there is no such operation. */

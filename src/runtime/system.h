@@ -6,6 +6,7 @@
 #pragma once
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 
@@ -36,6 +37,17 @@ int kerf_rt_to_libc(long result);
 
 /* Private zeroed memory, exactly at @address unless that is 0. NULL on failure. */
 void *kerf_rt_map(uint64_t address, size_t size);
+/* The same for a table of which little is touched. A forked child finds it zeroed. */
+void *kerf_rt_map_sparse(size_t size);
+
+/* The linker's names for where the runtime begins and ends. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+static inline bool kerf_rt_is_in_runtime(uint64_t address)
+{
+	return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
+}
 
 /* Whether reading the word at @address would succeed. Costs a system call. */
 bool kerf_rt_is_readable(uint64_t address);
@@ -57,3 +69,10 @@ size_t kerf_rt_length(const char *text);
 void kerf_rt_append(char *buffer, size_t size, const char *text);
 /* What follows @prefix in @text, or NULL. */
 char *kerf_rt_skip_prefix(const char *text, const char *prefix);
+
+/* Makes *@used at least @count. */
+static inline void kerf_rt_raise(_Atomic uint32_t *used, uint32_t count)
+{
+	for (uint32_t old = *used; old < count && !atomic_compare_exchange_weak(used, &old, count);)
+		;
+}

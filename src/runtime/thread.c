@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "runtime/attach.h"
+#include "runtime/heap/cells.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 
@@ -75,15 +76,12 @@ static int claim_free_ring(void)
 
 	for (uint32_t index = 0; index < KERF_RING_COUNT; index++) {
 		_Atomic uint32_t *state = &session->rings[index].state;
-		uint32_t expected = KERF_RING_FREE, used;
+		uint32_t expected = KERF_RING_FREE;
 
 		if (*state != KERF_RING_FREE ||
 		    !atomic_compare_exchange_strong(state, &expected, KERF_RING_CLAIMED))
 			continue;
-		used = session->rings_used;
-		while (used <= index &&
-		       !atomic_compare_exchange_weak(&session->rings_used, &used, index + 1))
-			;
+		kerf_rt_raise(&session->rings_used, index + 1);
 		return (int)index;
 	}
 	return -1;
@@ -107,6 +105,12 @@ static bool is_vfork_child(void)
 uint32_t kerf_rt_get_pid(void)
 {
 	return is_vfork_child() ? kerf_rt_syscall(SYS_getpid) : process->pid;
+}
+
+uint32_t kerf_rt_get_own_pid(void)
+{
+	is_vfork_child();
+	return process->pid;
 }
 
 /* 0 if it cannot be known. */
@@ -154,6 +158,7 @@ static struct kerf_rt_thread *claim(uint32_t tid, struct kerf_wire_writer **writ
 	thread->has_tried_counters = false;
 	thread->counters.count = 0;
 	thread->switches = -1;
+	thread->heap_account = NULL;
 	thread->writer.limit = 0;
 	thread->writer.mask = kerf_wire_ring_size(layout, index) - 1;
 	thread->writer.data = (uint8_t *)kerf_rt_session + kerf_wire_ring_offset(layout, index);
@@ -184,6 +189,8 @@ void kerf_rt_threads_forget(void)
 		if (!thread->writer.ring)
 			continue;
 		kerf_rt_counters_close(&thread->counters);
+		kerf_rt_cells_free(thread->heap_cells);
+		thread->heap_cells = NULL;
 		thread->writer.ring = NULL;
 		thread->mapped = 0;
 	}

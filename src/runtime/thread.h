@@ -23,6 +23,9 @@ struct kerf_rt_thread {
 	int timer;
 	uint64_t user_origin_ns, kernel_origin_ns; /* CPU time up to which samples account */
 	struct kerf_rt_causal causal;
+
+	struct kerf_wire_heap_account *heap_account; /* NULL until the thread uses the heap */
+	struct kerf_rt_cells *heap_cells;
 };
 
 /* What a thread without a ring has for its writer. */
@@ -55,6 +58,8 @@ struct kerf_rt_thread *kerf_rt_thread_next(struct kerf_rt_thread *thread);
 
 void kerf_rt_thread_after_fork(void);
 uint32_t kerf_rt_get_pid(void);
+/* In a vfork child, that of the process whose memory it has. */
+uint32_t kerf_rt_get_own_pid(void);
 
 /* Leaves the thread's name and CPU time with its ring. It may still write events. */
 void kerf_rt_thread_take_leave(void);

@@ -22,7 +22,7 @@ KerfLink *kerf_link_new(struct kerf_wire_settings settings, uint64_t ring_bytes,
 		.modules = modules,
 		.planner = planner,
 		.notes = notes,
-		.sends_unwind_tables = settings.sample_period_ns != 0,
+		.sends_unwind_tables = settings.sample_period_ns || settings.heap_mode,
 		.runtime_fd = -1,
 		.spaces_by_pid = g_hash_table_new(NULL, NULL),
 		.execs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -31,6 +31,8 @@ KerfLink *kerf_link_new(struct kerf_wire_settings settings, uint64_t ring_bytes,
 		kerf_planner_use_timers(planner);
 	if (settings.reads_usage || settings.counter_count)
 		kerf_planner_flag_bounds(planner);
+	if (settings.heap_mode)
+		kerf_planner_wrap_allocators(planner);
 	if (settings.is_causal) {
 		kerf_planner_make_causal(planner);
 		link->points = kerf_points_new(session, planner, notes);

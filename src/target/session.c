@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "wire/heap.h"
 
 #define ALIGN_UP(value, to) (((value) + (to)-1) / (to) * (to))
 #define DATA_ALIGNMENT (UINT64_C(2) << 20)
@@ -90,6 +91,10 @@ KerfSession *kerf_session_new(struct kerf_wire_settings settings, uint64_t ring_
 
 	session->layout = plan_layout(ring_bytes);
 	session->arena_used = kerf_wire_ring_offset(&session->layout, KERF_RING_COUNT);
+	if (settings.heap_mode) {
+		session->layout.heap = session->arena_used;
+		session->arena_used += sizeof(struct kerf_wire_heap);
+	}
 	session->size = session->arena_used + ARENA_BYTES;
 	if (!attach(session, error))
 		return NULL;

@@ -30,6 +30,11 @@ enum kerf_wire_service {
 	KERF_SERVICE_EXECVEAT,
 	KERF_SERVICE_FEXECVE,
 	KERF_SERVICE_MLOCKALL,
+	KERF_SERVICE_ALLOCATE, /* these call their function, and get its hook as a fourth argument
+				*/
+	KERF_SERVICE_ALLOCATE_INTO,
+	KERF_SERVICE_REALLOCATE,
+	KERF_SERVICE_FREE,
 	KERF_SERVICE_COUNT,
 };
 
@@ -47,7 +52,7 @@ enum kerf_wire_notice {
 
 /* Stands in a stub, just before the code that runs after the service. */
 struct kerf_wire_hook {
-	uint32_t tag; /* of the record to write, or a kerf_wire_notice */
+	uint32_t tag; /* of the record to write, a kerf_wire_notice or a kerf_wire_allocator */
 	uint8_t argument_slot;
 	uint8_t argument_bytes;
 	uint8_t argument_is_signed;

@@ -21,6 +21,11 @@
 #define KERF_TAG_SCOPE 0x80000000
 #define KERF_TAG_SCOPE_END 0x90000000 /* its argument is the scope's token */
 #define KERF_TAG_READING 0xa0000000   /* its argument is as in reading.h */
+/* These three have a heap cell in place of the stack pointer. */
+#define KERF_TAG_CELL 0xb0000000 /* names its stack, laid out as a sample */
+#define KERF_TAG_ALLOCATION                                                                        \
+	0xc0000000               /* the number is the allocator; an address and a size follow */
+#define KERF_TAG_FREE 0xd0000000 /* likewise */
 
 #define KERF_TAG_TAIL_CALL 0x08000000 /* it shares its exit with the call before it */
 #define KERF_TAG_ARGUMENT 0x04000000  /* the next slot holds an argument */
@@ -40,6 +45,7 @@
 #define KERF_APART 256 /* further than prefetchers take a line's neighbours along */
 #define KERF_THREAD_NAME_SIZE 16
 #define KERF_SAMPLE_MAX_FRAMES 4096
+#define KERF_BLOCK_RECORD_SIZE (UINT64_C(3) * KERF_SLOT_SIZE)
 
 struct kerf_wire_slot {
 	uint64_t value; /* the time in a record's first slot, and its payload in the second */

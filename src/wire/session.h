@@ -84,6 +84,7 @@ struct kerf_wire_layout {
 	uint64_t data;
 	uint64_t large_size, small_size;
 	uint64_t large_count;
+	uint64_t heap; /* where the sums of wire/heap.h are, if it is profiled */
 };
 
 struct kerf_wire_settings {
@@ -92,6 +93,7 @@ struct kerf_wire_settings {
 	uint64_t sample_period_ns; /* 0 unless the runtime samples with timers */
 	uint64_t vdso_clock; /* clock_gettime's offset in the vdso; 0 to use the cycle counter */
 	uint32_t is_causal;
+	uint32_t heap_mode;
 	struct perf_event_attr sampling; /* for its threads to open; of size 0 if they may not */
 	uint32_t reads_usage;
 	uint32_t counter_count;
@@ -115,6 +117,7 @@ struct kerf_wire_session {
 	_Atomic uint64_t
 		reading_time; /* of the quickest reading, in the events' clock; 0 if none */
 	_Atomic uint32_t uncounted_threads;
+	_Atomic uint32_t heapless_processes;
 	_Atomic uint64_t ringless_events; /* dropped because their thread got no ring */
 
 	struct kerf_wire_mailbox mailboxes[KERF_MAILBOX_COUNT];

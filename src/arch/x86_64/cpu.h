@@ -71,6 +71,18 @@ static inline void kerf_arch_registers_from_perf(struct kerf_arch_registers *reg
 		registers->value[order[i]] = values[i];
 }
 
+struct kerf_arch_caller {
+	uint64_t fp, pc, sp;
+};
+
+/* @frame is what __builtin_frame_address(0) gives in the function that it called. */
+static inline struct kerf_arch_caller kerf_arch_get_caller(const void *frame)
+{
+	const uint64_t *words = frame;
+
+	return (struct kerf_arch_caller){ words[0], words[1], (uintptr_t)(words + 2) };
+}
+
 /* Where a ucontext_t keeps the register with DWARF number @number. */
 static inline uint64_t kerf_arch_context_offset(unsigned number)
 {

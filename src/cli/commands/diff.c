@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
+#include "cli/groups/heap.h"
 #include "cli/groups/latency.h"
 #include "cli/groups/reading.h"
 #include "cli/groups/result.h"
@@ -57,7 +58,7 @@ static bool diff(const KerfArguments *arguments, GError **error)
 	g_autofree char *repeated = kerf_selection_repeat_options();
 	KerfReportOptions options = {
 		.repeated = repeated,
-		.skips_stacks = !kerf_result_get_tables() || !kerf_result_may_show("stacks"),
+		.skips_stacks = !kerf_result_get_tables() || !kerf_result_may_show_stacks(),
 	};
 	g_autoptr(KerfProfile) profile = NULL;
 	KerfInputOptions reading;
@@ -89,9 +90,10 @@ const KerfCommand kerf_command_diff = {
 		"The table comparisons has every metric of every row, for scripts. --table chooses "
 		"what to compare, and reaches tables that are otherwise left out, such as callers "
 		"and stacks. Single runs carry no interval, so no change counts as a failure.",
-	.groups = KERF_GROUPS(&kerf_selection_options, &kerf_latency_options, &kerf_reading_options,
-			      &kerf_result_file_options, &kerf_result_options,
-			      &kerf_debug_file_options),
+	.groups = KERF_GROUPS(&kerf_selection_options, &kerf_latency_options,
+			      &kerf_heap_wrapper_options, &kerf_heap_exclusion_options,
+			      &kerf_reading_options, &kerf_result_file_options,
+			      &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf diff run.kerf.old run.kerf", "Compare the last two recordings." },
 		{ "kerf diff v1.json v2.json run.kerf", "Compare with two saved releases." },

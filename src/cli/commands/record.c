@@ -2,11 +2,14 @@
 #include "analysis/report.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "binary/site.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
+#include "cli/groups/heap.h"
 #include "cli/groups/result.h"
 #include "cli/groups/server.h"
 #include "cli/message.h"
+#include "recording/heap.h"
 #include "recording/streams/files.h"
 #include "target/session.h"
 
@@ -22,13 +25,15 @@ static const char *const on_full_names[] = {
 	[ON_FULL_WAIT] = "wait", [ON_FULL_DROP] = "drop", NULL
 };
 
+static const char *const heap_modes[] = { KERF_HEAP_MODE_NAMES, NULL };
+
 static struct {
 	KerfRecordOptions record;
 	const char **sites, **probes, **transactions, **counters;
 	int64_t hz, pid;
-	int on_full;
+	int on_full, heap;
 	bool has_on_full, has_buffer_size, has_duration, has_pid, is_quiet;
-	bool has_max_size, has_threshold;
+	bool has_max_size, has_threshold, has_heap;
 } chosen = { .record.output = KERF_DEFAULT_RECORDING };
 
 static const KerfOption sources[] = {
@@ -44,6 +49,9 @@ static const KerfOption sources[] = {
 	  "Make a transaction of each call, or from the first site's entry to the second's return. "
 	  "@argN on one site is the category; on both, the key that pairs them across threads",
 	  KERF_STRINGS(&chosen.transactions) },
+	{ "heap", NULL,
+	  "Sum allocations by stack: all of them, a cheap sample, or all with an event for each",
+	  KERF_CHOICE(&chosen.heap, heap_modes), .implied = "exact", .given = &chosen.has_heap },
 	{ "counters", "LIST",
 	  "Read these counters at each call and probe, such as cycles,instructions or page-faults",
 	  KERF_STRINGS(&chosen.counters) },
@@ -138,12 +146,28 @@ static GStrv list_counters(void)
 
 static bool check_readings(const KerfRecordOptions *record, GError **error)
 {
-	if (record->counters && !kerf_record_has_hooks(record))
+	if (record->counters && !record->sites && !record->transactions)
 		return kerf_fail(error, "--counters has nowhere to be read" KERF_FIX
 					"add --trace, --probes or --txn");
 	if (record->reads_usage && !kerf_record_is_for_latency(record))
 		return kerf_fail(error,
 				 "--rusage is for transactions" KERF_FIX "add --txn or --probes");
+	return true;
+}
+
+static bool check_heap(const KerfRecordOptions *record, GError **error)
+{
+	for (const char *const *text = record->wrappers; text && *text; text++) {
+		g_autoptr(KerfSite) site = kerf_site_parse(*text, error);
+
+		if (!site)
+			return false;
+	}
+	if (record->wrappers && !record->heap)
+		return kerf_fail(error, "--wrapper is for heap profiles" KERF_FIX "add --heap");
+	if (record->heap && chosen.has_threshold)
+		return kerf_fail(error, "--heap does not go with --keep-slower-than" KERF_FIX
+					"bound the recording with --max-size instead");
 	return true;
 }
 
@@ -192,21 +216,24 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->command = arguments->program;
 	record->pid = chosen.pid;
 	record->transactions = chosen.transactions;
-	record->sample_hz = chosen.hz || kerf_record_has_hooks(record) ? chosen.hz : DEFAULT_HZ;
+	record->heap = chosen.has_heap ? KERF_HEAP_EXACT + chosen.heap : KERF_HEAP_OFF;
+	record->wrappers = kerf_heap_get_options().wrappers;
+	record->sample_hz =
+		chosen.hz || record->heap || kerf_record_has_hooks(record) ? chosen.hz : DEFAULT_HZ;
 	record->drop_when_full = chosen.has_on_full ? chosen.on_full == ON_FULL_DROP
 						    : kerf_record_is_for_latency(record);
 	record->debug_dirs = kerf_debug_files_get_directories();
 	record->warn = warn;
 	record->tell = kerf_print_note;
 	record->server = kerf_server_get_options(error);
-	return record->server && check_readings(record, error) && check_retention(record, error) &&
-	       kerf_result_check_options(blank, error);
+	return record->server && check_readings(record, error) && check_heap(record, error) &&
+	       check_retention(record, error) && kerf_result_check_options(blank, error);
 }
 
 static bool summarize(GError **error)
 {
 	const char *dirs[] = { chosen.record.output, NULL };
-	KerfReportOptions options = { .skips_stacks = !kerf_result_may_show("stacks") };
+	KerfReportOptions options = { .skips_stacks = !kerf_result_may_show_stacks() };
 	g_autoptr(KerfProfile) profile = kerf_report_make_brief(dirs[0], error);
 
 	if (profile &&
@@ -254,11 +281,13 @@ const KerfCommand kerf_command_record = {
 		"or "
 		"the function that holds a line (src/a.c:120). kerf list shows what a site "
 		"matches.",
-	.groups = KERF_GROUPS(&source_group, &control_group, &attach_group, &kerf_server_options,
-			      &kerf_result_options, &kerf_debug_file_options),
+	.groups = KERF_GROUPS(&source_group, &kerf_heap_wrapper_options, &control_group,
+			      &attach_group, &kerf_server_options, &kerf_result_options,
+			      &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf record -- ./app input.txt", "See which functions use the CPU." },
 		{ "kerf record --trace 'parse*' -- ./app", "Count and time every call." },
+		{ "kerf record --heap -- ./app", "See what allocates memory, and what leaks." },
 		{ "kerf record --trace malloc@arg1 -- ./app",
 		  "Time malloc by the size asked for." },
 		{ "kerf record --txn handle --ready './ping' --load './client -n 1000' -- ./server",

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
 #include "cli/groups/expect.h"
+#include "cli/groups/heap.h"
 #include "cli/groups/latency.h"
 #include "cli/groups/reading.h"
 #include "cli/groups/result.h"
@@ -58,7 +59,7 @@ static bool load(const char *const *paths, KerfProfile **profile, GError **error
 	if (chosen.lists_events)
 		signal(SIGPIPE, SIG_DFL);
 	chosen.repeated = repeated;
-	chosen.skips_stacks = !kerf_result_may_show("stacks");
+	chosen.skips_stacks = !kerf_result_may_show_stacks();
 	*profile = kerf_load(paths, &reading, &chosen, error);
 	return *profile && kerf_curves_narrow(*profile, &narrowing, error);
 }
@@ -86,10 +87,12 @@ const KerfCommand kerf_command_report = {
 		"Samples give the tables functions, lines and stacks. Traced calls give calls and "
 		"sizes. Both give threads, callers and callees. Probes give probes, and "
 		"transactions "
-		"give transactions, tail, latency, routes, segments, slowest and timelines. Text "
+		"give transactions, tail, latency, routes, segments, slowest and timelines. A heap "
+		"profile gives heap, heap_stacks, heap_sizes and heap_over_time. Text "
 		"shows the main tables, --table picks others, and JSON holds them all.",
 	.groups =
-		KERF_GROUPS(&group, &kerf_selection_options, &kerf_latency_options, &causal_group,
+		KERF_GROUPS(&group, &kerf_selection_options, &kerf_latency_options,
+			    &kerf_heap_wrapper_options, &kerf_heap_exclusion_options, &causal_group,
 			    &kerf_expect_options, &kerf_reading_options, &kerf_result_file_options,
 			    &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES(

@@ -138,3 +138,8 @@ bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error)
 		return kerf_render_to_path(profile, &render, chosen.path, error);
 	return kerf_render(profile, &render, stream, error);
 }
+
+bool kerf_result_may_show_stacks(void)
+{
+	return kerf_result_may_show("stacks") || kerf_result_may_show("heap_stacks");
+}

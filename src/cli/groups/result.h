@@ -22,6 +22,8 @@ const char *const *kerf_result_get_tables(void);
 
 /* Whether the result will hold the table @name, given that text shows it only on request. */
 bool kerf_result_may_show(const char *name);
+/* Either table of stacks, which are costly to fill. */
+bool kerf_result_may_show_stacks(void);
 
 /* Renders @profile into the file that -o named, or else on @stream: stdout or stderr. */
 bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error);

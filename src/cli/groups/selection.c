@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/groups/debug_files.h"
+#include "cli/groups/heap.h"
 #include "cli/groups/latency.h"
 #include "cli/groups/reading.h"
 
@@ -31,6 +32,7 @@ bool kerf_selection_get_options(KerfReportOptions *report, KerfInputOptions *rea
 	report->since_ns = chosen.since_ns;
 	report->until_ns = chosen.until_ns;
 	report->salvages = chosen.salvages;
+	report->heap = kerf_heap_get_options();
 	report->debug_dirs = kerf_debug_files_get_directories();
 	return kerf_reading_get_options(reading, error) &&
 	       kerf_latency_get_options(&report->latency, error);
@@ -40,6 +42,7 @@ char *kerf_selection_repeat_options(void)
 {
 	g_autofree char *for_reading = kerf_reading_repeat_options();
 	g_autofree char *for_latency = kerf_latency_repeat_options();
+	g_autofree char *for_heap = kerf_heap_repeat_options();
 
-	return g_strconcat(for_reading, for_latency, NULL);
+	return g_strconcat(for_reading, for_latency, for_heap, NULL);
 }

@@ -123,7 +123,7 @@ static uint64_t convert_time(const Copy *copy, uint64_t time)
 
 static bool copy_event(const Copy *copy, KerfTrack *track, KerfEvent event, size_t words)
 {
-	const uint32_t *ids = event.class == KERF_EVENT_SAMPLE  ? copy->stacks
+	const uint32_t *ids = kerf_event_has_stack(event.class) ? copy->stacks
 			      : event.class == KERF_EVENT_PROBE ? copy->probes
 								: copy->hooks;
 	uint64_t time = convert_time(copy, event.time), *head, *payload;
@@ -138,7 +138,7 @@ static bool copy_event(const Copy *copy, KerfTrack *track, KerfEvent event, size
 		return true;
 	}
 	*head = kerf_pack_event(kerf_packed_get_class(&event), time);
-	if (words && event.class <= KERF_EVENT_UNTIMED_CALL)
+	if (words && kerf_event_starts_with_id(event.class))
 		payload[0] = kerf_pack_pair(event.id, payload[0] >> 32);
 	if (event.class == KERF_EVENT_LATE_EXIT) {
 		payload[1] = convert_time(copy, payload[1]);
@@ -180,6 +180,10 @@ static void add_account(KerfManifest *to, const KerfManifest *from)
 	if (!to->sampler && from->sampler) {
 		to->sampler = g_strdup(from->sampler);
 		to->sample_period_ns = from->sample_period_ns;
+	}
+	if (from->heap) {
+		to->heap = g_strdup(from->heap);
+		copy_strings(to->wrappers, from->wrappers);
 	}
 	if (to->exit_status <= 0)
 		to->exit_status = MAX(to->exit_status, from->exit_status);
@@ -236,6 +240,11 @@ static bool copy_recording(const KerfRecording *recording, KerfWriter *writer, i
 		return kerf_fail(error,
 				 "cannot merge %s" KERF_CAUSE
 				 "it has other counters than an earlier input" POOL_THEM,
+				 recording->dir);
+	if (to->heap && from->heap)
+		return kerf_fail(error,
+				 "cannot merge %s" KERF_CAUSE
+				 "it has a heap profile, as has an earlier input" POOL_THEM,
 				 recording->dir);
 	if (!copy_symbols(&copy, options))
 		return kerf_fail(error,

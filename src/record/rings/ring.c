@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "record/conductor.h"
+#include "record/heap.h"
 
 /* How far one drain goes. */
 typedef struct {
@@ -59,25 +60,64 @@ static void account_drops(KerfRingReader *reader, KerfRing *ring, uint64_t total
 	ring->dropped_events = total;
 }
 
+/* Fills in the reader's stack and @sample. Returns the space that the addresses are in. */
+static const KerfSpace *read_stack(KerfRingReader *reader, const KerfRing *ring, uint32_t frames,
+				   struct kerf_wire_sample *sample)
+{
+	KerfCollector *collector = reader->collector;
+	const KerfSpace *space;
+
+	memcpy(sample, slot_at(ring, ring->tail + KERF_SLOT_SIZE), sizeof(*sample));
+	space = kerf_spaces_get(collector->link->spaces, sample->space);
+	reader->stack.count = 0;
+	reader->stack.is_cut = sample->flags & KERF_SAMPLE_CUT;
+	for (uint64_t i = 0; i < frames; i++) {
+		uint64_t address;
+
+		memcpy(&address,
+		       ring->data + ((ring->tail + kerf_wire_sample_size(0) + i * sizeof(address)) &
+				     (ring->size - 1)),
+		       sizeof(address));
+		kerf_stack_push(&reader->stack, collector->namer, kerf_space_find(space, address),
+				address);
+	}
+	return space;
+}
+
+static void name_cell(KerfRingReader *reader, const KerfRing *ring, uint32_t frames)
+{
+	KerfCollector *collector = reader->collector;
+	struct kerf_wire_sample sample;
+
+	read_stack(reader, ring, frames, &sample);
+	reader->stack.is_cut |= !frames;
+	kerf_heap_name_cell(collector->heap, slot_at(ring, ring->tail)->sp,
+			    kerf_stack_store(&reader->stack, collector->namer,
+					     collector->writer->symbols, false));
+}
+
+static void take_block(KerfRingReader *reader, KerfRing *ring, uint32_t tag, uint64_t time)
+{
+	bool is_free = (tag & KERF_TAG_KIND) == KERF_TAG_FREE;
+	uint64_t *payload = kerf_track_add_event(&ring->pairing.track,
+						 is_free ? KERF_EVENT_FREE : KERF_EVENT_ALLOCATION,
+						 time, is_free ? 2 : 3);
+
+	if (!is_free)
+		*payload++ = kerf_pack_pair(
+			kerf_heap_get_stack(reader->collector->heap, slot_at(ring, ring->tail)->sp),
+			tag & KERF_TAG_NUMBER);
+	payload[0] = slot_at(ring, ring->tail + KERF_SLOT_SIZE)->value;
+	payload[1] = slot_at(ring, ring->tail + KERF_BLOCK_RECORD_SIZE - KERF_SLOT_SIZE)->value;
+}
+
 static void take_sample(KerfRingReader *reader, KerfRing *ring, uint32_t frames, uint64_t time)
 {
 	KerfCollector *collector = reader->collector;
 	KerfStack *stack = &reader->stack;
 	struct kerf_wire_sample sample;
-	const KerfSpace *space;
+	const KerfSpace *space = read_stack(reader, ring, frames, &sample);
 
-	memcpy(&sample, slot_at(ring, ring->tail + KERF_SLOT_SIZE), sizeof(sample));
-	space = kerf_spaces_get(collector->link->spaces, sample.space);
-	stack->count = 0;
-	stack->is_cut = sample.flags & KERF_SAMPLE_CUT;
-	for (uint64_t i = 0; i < frames; i++) {
-		uint64_t address;
-
-		memcpy(&address,
-		       slot_at(ring, ring->tail + kerf_wire_sample_size(0) + i * sizeof(address)),
-		       sizeof(address));
-		kerf_stack_push(stack, collector->namer, kerf_space_find(space, address), address);
-	}
 	if (collector->conductor)
 		collector->conductor->take_sample(collector->conductor, ring->thread, space, stack,
 						  sample);
@@ -110,7 +150,11 @@ static uint64_t record_size(uint32_t tag)
 {
 	switch (tag & KERF_TAG_KIND) {
 	case KERF_TAG_SAMPLE:
+	case KERF_TAG_CELL:
 		return kerf_wire_sample_size(tag & KERF_TAG_NUMBER);
+	case KERF_TAG_ALLOCATION:
+	case KERF_TAG_FREE:
+		return KERF_BLOCK_RECORD_SIZE;
 	case KERF_TAG_GAP:
 	case KERF_TAG_THUNK:
 		return 2 * (uint64_t)KERF_SLOT_SIZE;
@@ -125,6 +169,11 @@ static void take_record(KerfRingReader *reader, KerfRing *ring, uint32_t tag, bo
 	uint64_t payload = has_payload ? slot_at(ring, ring->tail + KERF_SLOT_SIZE)->value : 0;
 	uint64_t time = slot->value;
 
+	/* Its sums count even if it came just outside the window. */
+	if ((tag & KERF_TAG_KIND) == KERF_TAG_CELL && reader->collector->heap) {
+		name_cell(reader, ring, tag & KERF_TAG_NUMBER);
+		return;
+	}
 	if (!is_in_time(reader, time))
 		return;
 	switch (tag & KERF_TAG_KIND) {
@@ -158,6 +207,13 @@ static void take_record(KerfRingReader *reader, KerfRing *ring, uint32_t tag, bo
 		break;
 	case KERF_TAG_SAMPLE:
 		take_sample(reader, ring, tag & KERF_TAG_NUMBER, time);
+		break;
+	case KERF_TAG_ALLOCATION:
+	case KERF_TAG_FREE:
+		if (reader->collector->heap)
+			take_block(reader, ring, tag, time);
+		else
+			report_scribble(reader);
 		break;
 	case KERF_TAG_THUNK:
 		take_thunk(reader, ring, tag & KERF_TAG_NUMBER, payload);
@@ -342,6 +398,9 @@ void kerf_ring_close(KerfRingReader *reader, KerfRing *ring)
 			kerf_thread_refresh(ring->thread);
 	}
 	kerf_pairing_finish(&ring->pairing, ended_at ? MIN(ended_at, now) : now);
+	if (has_ended && collector->heap)
+		kerf_heap_close_account(collector->heap,
+					ring->shared - collector->link->session->shared->rings);
 	if (has_ended)
 		recycle(reader, ring);
 	g_free(ring);

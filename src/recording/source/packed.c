@@ -12,6 +12,7 @@ static const struct {
 	struct {
 		const char *name;
 		KerfFieldKind kind;
+		unsigned base; /* unless it is 10 */
 	} fields[MAX_LEAVES - 1];
 } classes[] = {
 	[KERF_EVENT_ENTER] = { .name = "enter" },
@@ -39,7 +40,21 @@ static const struct {
 	[KERF_EVENT_SLOW] = { "slow_transaction", { { "duration_ns", KERF_FIELD_UNSIGNED } } },
 #define SLICE_FIELD(name) { #name, KERF_FIELD_SIGNED },
 	[KERF_EVENT_SLICE] = { "slice", { KERF_SLICE_FIELDS(SLICE_FIELD) } },
+#define WORD(name) { #name, KERF_FIELD_UNSIGNED },
+#define BLOCK { "address", KERF_FIELD_UNSIGNED, 16 }, WORD(size)
+	[KERF_EVENT_HEAP_TOTAL] = { "heap_total",
+				    { KERF_HEAP_TOTAL_FIELDS(WORD){ "stack",
+								    KERF_FIELD_STRING } } },
+	[KERF_EVENT_ALLOCATION] = { "allocation",
+				    { { "allocator", KERF_FIELD_STRING },
+				      BLOCK{ "stack", KERF_FIELD_STRING } } },
+	[KERF_EVENT_FREE] = { "free", { BLOCK } },
+	[KERF_EVENT_HEAP_SIZE] = { "heap_size", { KERF_HEAP_SIZE_FIELDS(WORD) } },
+	[KERF_EVENT_HEAP_LIVE] = { "heap_live", { KERF_HEAP_LIVE_FIELDS(WORD) } },
 };
+
+#define ALLOCATOR_NAME(id, name) name,
+static const char *const allocators[] = { KERF_FRAME_UNKNOWN, KERF_ALLOCATORS(ALLOCATOR_NAME) };
 
 static const char *const reasons[] = {
 	[KERF_LEAVE_SKIPPED] = "skipped",
@@ -66,7 +81,7 @@ bool kerf_packed_is_known(const KerfSymbols *symbols, const KerfEvent *event)
 	if (event->class == KERF_EVENT_PROBE)
 		return event->id && event->id < symbols->probes->len;
 	return event->id <
-	       (event->class == KERF_EVENT_SAMPLE ? symbols->stacks : symbols->hooks)->len;
+	       (kerf_event_has_stack(event->class) ? symbols->stacks : symbols->hooks)->len;
 }
 
 uint32_t kerf_packed_get_class(const KerfEvent *event)
@@ -154,14 +169,15 @@ static const KerfKind *get_kind(Packed *packed, const KerfEvent *event)
 	name = kerf_packed_format_name(packed->recording->symbols, event);
 	kind = kerf_source_add_kind(&packed->base, packed->event.channel->layout, name);
 	g_hash_table_insert(packed->kinds, class, kind);
-	if (event->class <= KERF_EVENT_UNTIMED_CALL || event->class == KERF_EVENT_PROBE)
+	if (kerf_event_starts_with_id(event->class) || event->class == KERF_EVENT_PROBE)
 		kerf_field_add(kind->payload, KERF_FIELD_STRING, KERF_FUNCTION_FIELD);
 	if (event->has_value)
 		kerf_field_add(kind->payload, KERF_FIELD_UNSIGNED, "value");
 	for (int i = 0; event->class != KERF_EVENT_PROBE && i < MAX_LEAVES - 1; i++) {
 		if (classes[event->class].fields[i].name)
 			kerf_field_add(kind->payload, classes[event->class].fields[i].kind,
-				       classes[event->class].fields[i].name);
+				       classes[event->class].fields[i].name)
+				->base = classes[event->class].fields[i].base ?: 10;
 	}
 	return kind;
 }
@@ -181,11 +197,11 @@ static void unpack(Packed *packed, const KerfEvent *event)
 {
 	const KerfManifest *manifest = packed->recording->manifest;
 	KerfLeaf *payload = packed->payload;
-	uint32_t reason;
+	uint32_t choice;
 
 	packed->event.kind = get_kind(packed, event);
 	packed->event.time_ns = kerf_packed_to_unix_ns(manifest, event->time);
-	payload[0].string = event->class == KERF_EVENT_SAMPLE
+	payload[0].string = kerf_event_has_stack(event->class)
 				    ? name_stack(packed, event->id)
 				    : name_holder(packed->recording->symbols, event);
 	switch (event->class) {
@@ -196,11 +212,23 @@ static void unpack(Packed *packed, const KerfEvent *event)
 		payload[1].uint = event->has_value ? event->payload[0] : 0;
 		break;
 	case KERF_EVENT_SLICE:
-		for (size_t i = 0; i < KERF_SLICE_WORDS; i++)
-			payload[i].uint = event->payload[i];
-		break;
 	case KERF_EVENT_SLOW:
-		payload[0].uint = *event->payload;
+	case KERF_EVENT_FREE:
+	case KERF_EVENT_HEAP_SIZE:
+	case KERF_EVENT_HEAP_LIVE:
+		memcpy(payload, event->payload,
+		       (packed->cursor.next - event->payload) * sizeof(*payload));
+		break;
+	case KERF_EVENT_HEAP_TOTAL:
+		memcpy(payload + 1, event->payload + 1, sizeof(KerfHeapTotal));
+		payload[1 + KERF_HEAP_TOTAL_WORDS].string = packed->stack->str;
+		break;
+	case KERF_EVENT_ALLOCATION:
+		choice = event->payload[0] >> 32;
+		payload[1].string = allocators[choice < KERF_ALLOCATOR_COUNT ? choice : 0];
+		payload[2].uint = event->payload[1];
+		payload[3].uint = event->payload[2];
+		payload[4].string = packed->stack->str;
 		break;
 	case KERF_EVENT_READING:
 		payload[0].string =
@@ -212,8 +240,8 @@ static void unpack(Packed *packed, const KerfEvent *event)
 		payload[2].string = packed->stack->str;
 		break;
 	case KERF_EVENT_LEAVE:
-		reason = event->payload[0] >> 32;
-		payload[1].string = reason < G_N_ELEMENTS(reasons) ? reasons[reason] : "";
+		choice = event->payload[0] >> 32;
+		payload[1].string = choice < G_N_ELEMENTS(reasons) ? reasons[choice] : "";
 		break;
 	case KERF_EVENT_LATE_EXIT:
 		payload[1].sint = kerf_packed_to_unix_ns(manifest, event->payload[1]);

@@ -143,7 +143,7 @@ void kerf_rt_causal_take_signal(struct kerf_rt_thread *thread, const void *conte
 	if (kerf_arch_is_making_call(registers.value[KERF_ARCH_PC]))
 		note_interruption(thread, context);
 	/* The runtime may be changing this very state. The time goes to the next sample. */
-	if (!self->worker || kerf_rt_modules_is_runtime(registers.value[KERF_ARCH_PC]))
+	if (!self->worker || kerf_rt_is_in_runtime(registers.value[KERF_ARCH_PC]))
 		return;
 	away_ns = kerf_rt_ticks_read_clock(self, kerf_rt_now_ns());
 	thread->writer.ring->cpu_ns = self->cpu_ns;

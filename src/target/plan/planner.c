@@ -1,6 +1,7 @@
 #include "target/plan/planner.h"
 
 #include "arch/stubs.h"
+#include "target/plan/allocators.h"
 #include "target/plan/hookable.h"
 #include "target/plan/probes.h"
 #include "target/plan/services.h"
@@ -9,7 +10,7 @@
 
 struct KerfPlanner {
 	KerfNotes *notes;
-	bool uses_timers, hooks_exec;
+	bool uses_timers, wraps_allocators, hooks_exec;
 	GArray *scores;
 	KerfHooks *hooks;
 	GHashTable *plans; /* by module and the sites that apply to it */
@@ -58,6 +59,11 @@ void kerf_planner_use_timers(KerfPlanner *planner)
 void kerf_planner_flag_bounds(KerfPlanner *planner)
 {
 	planner->hooks->bound_flag = KERF_TAG_BOUND;
+}
+
+void kerf_planner_wrap_allocators(KerfPlanner *planner)
+{
+	planner->wraps_allocators = true;
 }
 
 void kerf_planner_make_causal(KerfPlanner *planner)
@@ -318,6 +324,8 @@ GBytes *kerf_planner_plan(KerfPlanner *planner, KerfModule *module, const char *
 		if (key->str[i] == '+')
 			wish_for_site(wishes, &scores[i], module, loaded_as);
 	services = kerf_services_find(module->binary, planner->scores->len, planner->uses_timers);
+	if (planner->wraps_allocators)
+		kerf_allocators_find(module->binary, module == program, services);
 	for (guint i = 0; i < services->len; i++) {
 		const KerfServiceUse *use = &g_array_index(services, KerfServiceUse, i);
 

@@ -15,6 +15,8 @@ void kerf_planner_free(KerfPlanner *planner);
 void kerf_planner_use_timers(KerfPlanner *planner);
 /* And they tell the runtime which events bound transactions. */
 void kerf_planner_flag_bounds(KerfPlanner *planner);
+/* And they wrap the functions of allocators. */
+void kerf_planner_wrap_allocators(KerfPlanner *planner);
 /* And they serve causal experiments: sites are progress points, and system calls are wrapped. */
 void kerf_planner_make_causal(KerfPlanner *planner);
 

@@ -7,7 +7,7 @@
 typedef struct {
 	const char *symbol;
 	enum kerf_wire_service service;
-	enum kerf_wire_notice notice;
+	uint32_t notice; /* the tag of its hook; 0 if the service replaces the function */
 	bool for_timers_only;
 	bool for_tracing_only;
 	const char *loss; /* what goes wrong if it cannot be hooked; NULL if little does */

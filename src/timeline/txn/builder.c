@@ -410,7 +410,7 @@ void kerf_builder_feed(const KerfPacket *packet, const KerfEvent *events, size_t
 		} else if (event->class == KERF_EVENT_READING) {
 			kerf_usage_take(&strand->usage, *event->payload, ns, builder->fault_cost_ns,
 					top ? &top->transaction : NULL, strand->tid);
-		} else if (event->class != KERF_EVENT_SAMPLE) {
+		} else if (event->class != KERF_EVENT_SAMPLE && !kerf_event_is_heap(event->class)) {
 			if (G_UNLIKELY(kerf_stalls_are_open(&strand->stalls)))
 				kerf_stalls_interrupt(&strand->stalls, ns,
 						      top ? &top->transaction : NULL, strand->tid);
