@@ -49,9 +49,13 @@ def pair_cost() -> Iterator[Figure]:
     yield Figure("two threads' throughput over one's",
                  median_of(rounds, lambda one: one["exact"] / one["two"]), "x", at_least=1.6,
                  detail=spread_of(rounds, lambda one: one["exact"] / one["two"]))
-    ours, theirs = size_of(Path("exact.kerf")), sum(map(size_of, Path().glob("heaptrack.*")))
-    yield Figure("the recording, times smaller", theirs / ours, "x", at_least=50,
-                 detail=f"{ours:,} and {theirs:,} bytes")
+    for name, more in ("the recording, times smaller", []), ("the same if sizes repeat",
+                                                             ["regular"]):
+        for tool in "exact", "heaptrack":
+            clear(tool)
+            run(*TOOLS[tool], program, PAIRS, 1, *more)
+        ours, theirs = size_of(Path("exact.kerf")), sum(map(size_of, Path().glob("heaptrack.*")))
+        yield Figure(name, theirs / ours, "x", at_least=50, detail=f"{ours:,} and {theirs:,} bytes")
 
 
 def real_programs() -> Iterator[Figure]:

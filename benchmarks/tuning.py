@@ -13,7 +13,7 @@ VARIANTS = [("gcc", "-O1"), ("gcc", "-O3"), ("gcc", "-Os"), ("gcc", "-O2 -funrol
             ("gcc", "-O3 -march=native -ffp-contract=off"), ("clang", "-O2 -ffp-contract=off"),
             ("clang", "-O3 -march=native -ffp-contract=off")]
 BASE = ["-O2", "-g", "-falign-functions=64", str(PROGRAMS / "kernels.c")]
-ROUNDS = 7
+ROUNDS = 21
 PROGRAM_SECONDS = 10
 
 

@@ -1,4 +1,6 @@
-/* Prints the nanoseconds that a malloc and its free take, twelve frames deep. pairs COUNT THREADS
+/*
+ * pairs COUNT THREADS [regular]: prints the nanoseconds that a malloc and its free take, twelve
+ * frames deep. Sizes and lifetimes are random, or else repeat.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -10,19 +12,19 @@
 #define MAX_THREADS 16
 
 static long count;
+static int is_regular;
 
-/* Each pair goes down and up again by one of two routes, so that its stack is not the last one's.
- */
-static __attribute__((noinline)) void *descend(int depth, long i)
+/* Four routes, taken in turn, so that a stack is never the last one. */
+static __attribute__((noinline)) void *descend(int depth, long route, size_t size)
 {
 	void *block;
 
 	if (depth == 1)
-		block = malloc(16 + i % 7 * 16);
-	else if (depth == DEPTH / 2 && i % 2)
-		block = (char *)descend(depth - 1, i + 2);
+		block = malloc(size);
+	else if ((depth == DEPTH && route & 1) || (depth == DEPTH / 2 && route & 2))
+		block = (char *)descend(depth - 1, route + 4, size);
 	else
-		block = descend(depth - 1, i);
+		block = descend(depth - 1, route, size);
 	__asm__ volatile("" : "+r"(block));
 	return block;
 }
@@ -30,10 +32,15 @@ static __attribute__((noinline)) void *descend(int depth, long i)
 static void *work(void *unused)
 {
 	void *live[LIVE] = { 0 };
+	unsigned long state = 1;
 
 	for (long i = 0; i < count; i++) {
-		free(live[i % LIVE]);
-		live[i % LIVE] = i % 4 < 2 ? descend(DEPTH, i) : descend(DEPTH, i + 4);
+		unsigned long choice;
+
+		state = state * 6364136223846793005 + 1;
+		choice = is_regular ? (unsigned long)i : state >> 33;
+		free(live[choice % LIVE]);
+		live[choice % LIVE] = descend(DEPTH, i, 16 + choice / LIVE % 256);
 	}
 	for (int i = 0; i < LIVE; i++)
 		free(live[i]);
@@ -42,13 +49,14 @@ static void *work(void *unused)
 
 int main(int argc, char **argv)
 {
-	long threads = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
+	long threads = argc >= 3 ? strtol(argv[2], NULL, 10) : 0;
 	pthread_t workers[MAX_THREADS];
 	struct timespec start, end;
 
 	if (threads < 1 || threads > MAX_THREADS)
 		return 2;
 	count = strtol(argv[1], NULL, 10);
+	is_regular = argc > 3;
 	clock_gettime(CLOCK_MONOTONIC, &start);
 	for (long i = 0; i < threads; i++)
 		pthread_create(&workers[i], NULL, work, NULL);
