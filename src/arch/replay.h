@@ -85,9 +85,10 @@ static inline uint64_t kerf_wire_span_length(const struct kerf_wire_span *span)
 
 /* Memory whose contents after a call mean nothing. */
 enum {
-	KERF_MASK_STACK, /* below the caller's frame */
+	KERF_MASK_STACK, /* below the caller's frame, and the arguments */
 	KERF_MASK_RSEQ,
-	KERF_MASK_LOADER, /* it counts lazy bindings, which each thread of a team may make */
+	KERF_MASK_LOADER,  /* it counts lazy bindings, which each thread of a team may make */
+	KERF_MASK_IMPORTS, /* what those fill in: other code may call other functions */
 	KERF_MASK_COUNT,
 };
 

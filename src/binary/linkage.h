@@ -20,3 +20,6 @@ typedef struct {
 } KerfTls;
 
 KerfTls kerf_binary_get_tls(const KerfBinary *binary);
+
+/* The words that the loader fills in at each import's first call. Returns their size, or 0. */
+uint64_t kerf_binary_find_lazy_slots(const KerfBinary *binary, uint64_t *address);

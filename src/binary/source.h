@@ -41,6 +41,15 @@ typedef struct {
 
 bool kerf_source_find_build(KerfBinary *binary, const KerfFunction *function, KerfBuild *build);
 
+/*
+ * The static variables of the source file of the function at @address: by its address, the name of
+ * the function that each is in, or "". The caller owns the table, and the binary the names.
+ */
+GHashTable *kerf_source_list_statics(KerfBinary *binary, uint64_t address);
+
+/* The size of the arguments that it gets on the stack; 0 if that is not certain. */
+uint64_t kerf_source_measure_stack_arguments(KerfBinary *binary, const KerfFunction *function);
+
 /* A bit for each byte of the ABI's result registers that holds a part of a result. */
 typedef struct {
 	uint32_t integers[2], vectors[2];

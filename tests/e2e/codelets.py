@@ -53,7 +53,7 @@ def pack(path, data):
 
 def read_state(codelet):
     """The registers, and the lists of pages and spare pages, by docs/codelet-format.md."""
-    state, offset, lists = unpack(codelet / "state.zst"), 3040, []
+    state, offset, lists = unpack(codelet / "state.zst"), 3056, []
     for item in "<QQII", "<QQII", "<QQ", "<QII", "<QII":
         count, = struct.unpack_from("<Q", state, offset)
         end = offset + 8 + count * struct.calcsize(item)

@@ -22,6 +22,7 @@ typedef struct {
 	KerfLanguage language;
 	GArray *parameters;
 	bool is_variadic;
+	KerfAbiCall call;
 } Signature;
 
 static void add_parameters(Signature *signature, Dwarf_Die *parent, GArray *parameters,
@@ -178,8 +179,9 @@ static bool is_fortran_dummy(const Signature *signature, Parameter *parameter)
 static Parameter *pass_parameters(Signature *signature, KerfArgument *argument, unsigned *counted)
 {
 	Dwarf_Die type;
-	KerfAbiCall call = kerf_abi_begin_call(kerf_type_of(&signature->die, &type),
-					       signature->language == KERF_LANGUAGE_RUST);
+
+	signature->call = kerf_abi_begin_call(kerf_type_of(&signature->die, &type),
+					      signature->language == KERF_LANGUAGE_RUST);
 
 	for (size_t i = 0; i < signature->parameters->len; i++) {
 		Parameter *parameter = &g_array_index(signature->parameters, Parameter, i);
@@ -195,14 +197,15 @@ static Parameter *pass_parameters(Signature *signature, KerfArgument *argument, 
 
 		bool is_word = argument->by_reference || is_hidden;
 
-		if (kerf_abi_pass(&call, is_word ? NULL : kerf_type_of(&parameter->declared, &type),
+		if (kerf_abi_pass(&signature->call,
+				  is_word ? NULL : kerf_type_of(&parameter->declared, &type),
 				  &argument->slot) &&
 		    !is_hidden && ++*counted == signature->request->number)
 			return parameter;
 	}
 	argument->by_reference = false;
 	for (; signature->is_variadic && *counted < signature->request->number; ++*counted)
-		kerf_abi_pass(&call, NULL, &argument->slot);
+		kerf_abi_pass(&signature->call, NULL, &argument->slot);
 	return NULL;
 }
 
@@ -237,6 +240,18 @@ static bool confirm_slot(Signature *signature, Parameter *parameter, KerfArgumen
 	/* Unoptimised code names the place to which the prologue copies it. */
 	return find_entry_location(signature, parameter, &ops, &count) &&
 	       ops[count - 1].atom != DW_OP_stack_value;
+}
+
+uint64_t kerf_source_measure_stack_arguments(KerfBinary *binary, const KerfFunction *function)
+{
+	g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
+	Signature signature = { binary, function, &(KerfArgumentRequest){ 0 },
+				.parameters = parameters };
+
+	if (is_clone(function) || !read_signature(&signature) || may_differ_from_abi(&signature))
+		return 0;
+	pass_parameters(&signature, &(KerfArgument){ 0 }, &(unsigned){ 0 });
+	return signature.call.stack_words * sizeof(uint64_t);
 }
 
 static bool take_width(Dwarf_Die *type, KerfArgument *argument)

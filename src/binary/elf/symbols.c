@@ -305,3 +305,13 @@ bool kerf_binary_imports(const KerfBinary *binary, const char *symbol)
 			return true;
 	return false;
 }
+
+uint64_t kerf_binary_find_lazy_slots(const KerfBinary *binary, uint64_t *address)
+{
+	GElf_Shdr section;
+
+	if (!kerf_elf_find_section(binary->elf, ".got.plt", &section))
+		return 0;
+	*address = section.sh_addr;
+	return section.sh_size;
+}

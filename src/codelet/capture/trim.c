@@ -2,8 +2,11 @@
 
 #include <sys/mman.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/units.h"
+#include "binary/linkage.h"
+#include "binary/source.h"
 #include "codelet/capture/log.h"
 #include "codelet/capture/openmp.h"
 #include "codelet/replay/job.h"
@@ -85,12 +88,53 @@ static void list_mappings(Trim *trim)
 			.has_huge_pages = g_hash_table_contains(huge, GSIZE_TO_POINTER(map->start)),
 		};
 
-		if (trim->codelet->threads && map->is_writable && strstr(map->path, "/ld-linux"))
-			trim->codelet->masks[KERF_MASK_LOADER] =
-				(struct kerf_wire_range){ map->start, map->end };
 		if (map->is_readable || map->is_code ||
 		    overlaps(trim->codelet->remapped, map->start, map->end))
 			g_array_append_val(trim->codelet->mappings, mapping);
+	}
+}
+
+static bool has_changed(const Trim *trim, uint64_t address, uint64_t size)
+{
+	for (uint64_t at = address; at < address + size; at += PAGE) {
+		uint8_t before[PAGE] = { 0 }, after[PAGE] = { 0 };
+		size_t part = MIN(PAGE, address + size - at);
+
+		kerf_file_read_at(trim->before->memory, before, part, at);
+		kerf_file_read_at(trim->after->memory, after, part, at);
+		if (memcmp(before, after, part) != 0)
+			return true;
+	}
+	return false;
+}
+
+/* Masks what other code for the same function is free to leave otherwise. */
+static void widen_masks(Trim *trim, const GArray *modules)
+{
+	struct kerf_wire_range *masks = trim->codelet->masks;
+	uint64_t pc = trim->codelet->context.registers.value[KERF_ARCH_PC];
+
+	for (guint i = 0; i < modules->len; i++) {
+		const KerfLoaded *own = &g_array_index(modules, KerfLoaded, i);
+		KerfBinary *binary = own->module->binary;
+		const KerfFunction *function = kerf_binary_find_function(binary, pc - own->bias);
+		uint64_t slots = 0, size;
+
+		if (!function)
+			continue;
+		masks[KERF_MASK_STACK].end += kerf_source_measure_stack_arguments(binary, function);
+		size = kerf_binary_find_lazy_slots(binary, &slots);
+		if (has_changed(trim, own->bias + slots, size))
+			masks[KERF_MASK_IMPORTS] =
+				(struct kerf_wire_range){ own->bias + slots,
+							  own->bias + slots + size };
+	}
+	for (guint i = 0; i < trim->before->maps->len; i++) {
+		const KerfProcMap *map = &g_array_index(trim->before->maps, KerfProcMap, i);
+
+		if ((trim->codelet->threads || masks[KERF_MASK_IMPORTS].end) && map->is_writable &&
+		    strstr(map->path, "/ld-linux"))
+			masks[KERF_MASK_LOADER] = (struct kerf_wire_range){ map->start, map->end };
 	}
 }
 
@@ -393,6 +437,7 @@ bool kerf_trim(KerfTake *take, const GArray *modules, uint64_t timeout_ns, GErro
 			codelet->context.registers.value[KERF_ARCH_PC], modules);
 	}
 	list_mappings(&trim);
+	widen_masks(&trim, modules);
 	codelet->reason = g_strdup(kerf_codelet_validate(codelet));
 	if (!codelet->reason && !learn(&trim, timeout_ns, error))
 		return false;
