@@ -85,11 +85,13 @@ static KerfVariantCode *link_graft(const Host *host, KerfGraft *graft, const Ker
 				   uint64_t function, GError **error)
 {
 	g_autoptr(GString) text = kerf_scope_describe(
-		own, host->modules, kerf_arch_state_get_thread_pointer(&host->thread.state),
-		host->memory);
+		own, function, host->modules,
+		kerf_arch_state_get_thread_pointer(&host->thread.state), host->memory);
 	g_autoptr(KerfScope) scope = kerf_scope_parse(text->str);
 	KerfLinkage linkage = { .scope = scope,
 				.symbol = graft->compilation.symbol,
+				.result = json_object_get_string(
+					json_object_object_get(graft->origin, "result")),
 				.near = function,
 				.taken = host->taken,
 				.keeps_addresses = graft->keeps_addresses };
@@ -123,7 +125,7 @@ static bool install(Host *host, KerfGraft *graft, GError **error)
 	uint64_t entry, guard_at;
 
 	if (!function || function->size < KERF_PATCH_SIZE ||
-	    g_strcmp0(function->symbol, graft->compilation.symbol) != 0)
+	    !g_str_has_prefix(function->symbol ?: "", graft->compilation.symbol))
 		return own &&
 		       kerf_fail(error,
 				 "%s is not where it was, or is too short for a jump" KERF_FIX

@@ -16,6 +16,11 @@ typedef struct {
 	bool is_thread_local;
 } Binding;
 
+enum {
+	HOLDS_ADDRESSES = 1,
+	HOLDS_LABELS = 2, /* addresses inside a function, for a computed goto */
+};
+
 typedef struct {
 	const KerfLinkage *linkage;
 	Elf *elf;
@@ -23,8 +28,8 @@ typedef struct {
 	size_t count, strings, section_names;
 	const char *file;
 	Binding *bindings, *sections;
-	uint64_t address;
-	uint8_t *stubs;
+	uint8_t *holdings; /* for each section */
+	const KerfBindJob *job;
 	size_t stubs_size;
 } Binder;
 
@@ -45,12 +50,12 @@ static const char *name_section(const Binder *binder, const Elf64_Shdr *section)
 
 static uint64_t reach(Binder *binder, uint64_t target)
 {
-	if (ABS((int64_t)(target - binder->address)) < NEAR ||
+	if (ABS((int64_t)(target - binder->job->address)) < NEAR ||
 	    binder->stubs_size == KERF_STUBS_SIZE)
 		return target;
-	kerf_arch_encode_far_jump(binder->stubs + binder->stubs_size, target);
+	kerf_arch_encode_far_jump(binder->job->stubs + binder->stubs_size, target);
 	binder->stubs_size += KERF_ARCH_FAR_JUMP_SIZE;
-	return binder->address + binder->stubs_size - KERF_ARCH_FAR_JUMP_SIZE;
+	return binder->job->address + binder->stubs_size - KERF_ARCH_FAR_JUMP_SIZE;
 }
 
 /* The module's own stub binds lazily as the original did, and has the right version. */
@@ -73,10 +78,12 @@ static const KerfName *find_original(const Binder *binder, const Elf64_Sym *symb
 	const char *name = name_symbol(binder, symbol);
 	const KerfScope *scope = binder->linkage->scope;
 	bool is_local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;
+	g_autofree char *spelled =
+		kerf_scope_spell(name, g_hash_table_lookup(binder->job->owners, name));
 
 	/* Kerf has had clang make its static variables global, so that it leaves them whole. */
 	if (is_local || ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN)
-		return kerf_scope_find_static(scope, binder->file, name, symbol->st_size)
+		return kerf_scope_find_static(scope, binder->file, spelled, symbol->st_size)
 			       ?: is_local ? NULL
 					   : kerf_scope_find_global(scope, name);
 	return kerf_scope_find_global(scope, name);
@@ -96,7 +103,40 @@ static uint64_t find_constant(const Binder *binder, const Elf64_Sym *symbol, boo
 		       : 0;
 }
 
-static bool bind_definition(Binder *binder, size_t index, GError **error)
+/* C++ compilers differ in which initial values they work out, and which they leave to run time. */
+static bool starts_otherwise(const Binder *binder, const Elf64_Sym *symbol,
+			     const KerfName *original)
+{
+	const Elf_Data *data = elf_getdata(elf_getscn(binder->elf, symbol->st_shndx), NULL);
+	const char *extension = strrchr(binder->file, '.') ?: "";
+	uint64_t digest;
+
+	if (!original->initial || !data || symbol->st_value + symbol->st_size > data->d_size ||
+	    binder->holdings[symbol->st_shndx])
+		return false;
+	digest = kerf_scope_digest(data->d_buf ? (uint8_t *)data->d_buf + symbol->st_value : NULL,
+				   symbol->st_size);
+	return digest != original->initial &&
+	       (g_str_equal(extension, ".c") || strcasestr(extension, ".f") ||
+		MIN(digest, original->initial) != KERF_SCOPE_ALL_ZEROS);
+}
+
+static char *find_conflict(const Binder *binder, const Elf64_Sym *symbol, const KerfName *original)
+{
+	const char *name = name_symbol(binder, symbol);
+
+	if (original->size != symbol->st_size)
+		return g_strdup_printf("the variable %s has %" G_GUINT64_FORMAT
+				       " bytes, and had %" G_GUINT64_FORMAT " in the program",
+				       name, symbol->st_size, original->size);
+	return starts_otherwise(binder, symbol, original)
+		       ? g_strdup_printf("the variable %s starts with another value than in the "
+					 "program, which only a rebuild can try",
+					 name)
+		       : NULL;
+}
+
+static void bind_definition(Binder *binder, size_t index)
 {
 	const Elf64_Sym *symbol = &binder->symbols[index];
 	const Elf64_Shdr *section = get_section(binder, symbol->st_shndx);
@@ -105,40 +145,61 @@ static bool bind_definition(Binder *binder, size_t index, GError **error)
 	bool is_variable = section->sh_flags & SHF_WRITE &&
 			   !g_str_has_prefix(name_section(binder, section), ".data.rel.ro");
 	const KerfName *original;
+	char *conflict;
 
 	if (section->sh_flags & SHF_STRINGS) {
 		binder->bindings[index].address = keeps ? find_constant(binder, symbol, true) : 0;
-		return true;
+		return;
 	}
 	/* Objects hold the addresses of virtual tables and of types. */
 	original = is_variable || keeps || g_str_has_prefix(name, "_ZT")
 			   ? find_original(binder, symbol)
 			   : NULL;
-	if (!original)
-		return true;
+	if (!original || binder->holdings[symbol->st_shndx] & HOLDS_LABELS)
+		return;
 	if (section->sh_flags & SHF_EXECINSTR) {
 		binder->bindings[index].identity = binder->sections[symbol->st_shndx].identity =
 			original->address;
-		return true;
+		return;
 	}
 	/* An edit to a constant must not be undone. */
 	if (!(section->sh_flags & SHF_WRITE) && !g_str_has_prefix(name, "_ZT") &&
 	    !find_constant(binder, symbol, false))
-		return true;
+		return;
+	if (is_variable && (conflict = find_conflict(binder, symbol, original))) {
+		g_hash_table_insert(binder->job->conflicts, g_strdup(name), conflict);
+		return;
+	}
 	if (original->size != symbol->st_size)
-		return !is_variable ||
-		       kerf_fail(error,
-				 "the variable %s has %" G_GUINT64_FORMAT
-				 " bytes, and had %" G_GUINT64_FORMAT " in the program",
-				 name, symbol->st_size, original->size);
+		return;
 	binder->bindings[index] = (Binding){ .address = original->address,
 					     .is_thread_local = section->sh_flags & SHF_TLS };
 	if (symbol->st_size == section->sh_size)
 		binder->sections[symbol->st_shndx] = binder->bindings[index];
-	return true;
 }
 
-static bool bind_symbols(Binder *binder, GError **error)
+static void survey_relocations(Binder *binder, Elf_Scn *table)
+{
+	size_t index = elf64_getshdr(table)->sh_info;
+	const Elf64_Shdr *patched = get_section(binder, index);
+	const Elf_Data *data =
+		patched && patched->sh_flags & SHF_WRITE ? elf_getdata(table, NULL) : NULL;
+
+	for (size_t i = 0; data && i < data->d_size / sizeof(Elf64_Rela); i++) {
+		const Elf64_Rela *relocation = (Elf64_Rela *)data->d_buf + i;
+		size_t symbol = ELF64_R_SYM(relocation->r_info);
+		const Elf64_Shdr *target =
+			symbol < binder->count
+				? get_section(binder, binder->symbols[symbol].st_shndx)
+				: NULL;
+
+		binder->holdings[index] |= HOLDS_ADDRESSES;
+		if (target && target->sh_flags & SHF_EXECINSTR && relocation->r_addend)
+			binder->holdings[index] |= HOLDS_LABELS;
+	}
+}
+
+static void bind_symbols(Binder *binder)
 {
 	for (size_t i = 1; i < binder->count; i++) {
 		const Elf64_Sym *symbol = &binder->symbols[i];
@@ -151,15 +212,13 @@ static bool bind_symbols(Binder *binder, GError **error)
 			continue;
 		else if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_COMMON)
 			binder->bindings[i] = bind_import(binder, name);
-		else if (section && section->sh_flags & SHF_ALLOC &&
-			 !bind_definition(binder, i, error))
-			return false;
+		else if (section && section->sh_flags & SHF_ALLOC)
+			bind_definition(binder, i);
 	}
 	for (size_t i = 1; i < binder->count; i++)
 		if (ELF64_ST_TYPE(binder->symbols[i].st_info) == STT_SECTION &&
 		    get_section(binder, binder->symbols[i].st_shndx))
 			binder->bindings[i] = binder->sections[binder->symbols[i].st_shndx];
-	return true;
 }
 
 static void bind_relocations(const Binder *binder, Elf_Scn *table)
@@ -198,8 +257,10 @@ static char *bind_all(Binder *binder, GError **error)
 {
 	char *entry_section = NULL;
 
-	if (!bind_symbols(binder, error))
-		return NULL;
+	for (Elf_Scn *table = NULL; (table = elf_nextscn(binder->elf, table));)
+		if (elf64_getshdr(table)->sh_type == SHT_RELA)
+			survey_relocations(binder, table);
+	bind_symbols(binder);
 	for (Elf_Scn *table = NULL; (table = elf_nextscn(binder->elf, table));)
 		if (elf64_getshdr(table)->sh_type == SHT_RELA)
 			bind_relocations(binder, table);
@@ -225,14 +286,15 @@ static char *bind_all(Binder *binder, GError **error)
 	return entry_section;
 }
 
-char *kerf_bind_object(const KerfLinkage *linkage, const char *from, const char *to,
-		       uint64_t address, uint8_t *stubs, GError **error)
+char *kerf_bind_object(const KerfLinkage *linkage, const KerfBindJob *job, const char *from,
+		       const char *to, GError **error)
 {
 	size_t size = 0, section_count = 0;
 	g_autofree char *bytes = kerf_file_read(from, MAX_OBJECT_BYTES, &size, error),
 			*entry_section = NULL;
 	g_autofree Binding *bindings = NULL, *sections = NULL;
-	Binder binder = { .linkage = linkage, .file = "", .address = address, .stubs = stubs };
+	g_autofree uint8_t *holdings = NULL;
+	Binder binder = { .linkage = linkage, .file = "", .job = job };
 
 	if (!bytes)
 		return NULL;
@@ -255,6 +317,7 @@ char *kerf_bind_object(const KerfLinkage *linkage, const char *from, const char 
 	}
 	binder.bindings = bindings = g_new0(Binding, binder.count + 1);
 	binder.sections = sections = g_new0(Binding, section_count + 1);
+	binder.holdings = holdings = g_malloc0(section_count + 1);
 	entry_section = bind_all(&binder, error);
 	elf_end(binder.elf);
 	return entry_section && kerf_file_write(to, bytes, size, error)

@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/tool.h"
 #include "binary/linkage.h"
-#include "binary/source.h"
 #include "codelet/relink/bind.h"
+#include "codelet/relink/owners.h"
 
 #define PAGE KERF_ARCH_PAGE_SIZE
 #define PLACES 24
@@ -27,7 +27,9 @@
 
 typedef struct {
 	const char *symbol;
+	GHashTable *conflicts;
 	uint64_t address;
+	const char *conflict;
 } Search;
 
 static bool is_free(const GArray *taken, uint64_t start)
@@ -124,22 +126,36 @@ static void find_entry(const char *name, const char *file G_GNUC_UNUSED, const E
 
 	if (g_str_equal(name, search->symbol))
 		search->address = entry->st_value;
+	search->conflict = search->conflict ?: g_hash_table_lookup(search->conflicts, name);
 }
 
-static bool load(const char *linked, const char *symbol, KerfVariantCode *code, GError **error)
+char *kerf_result_bytes_format(const KerfResultBytes *bytes)
+{
+	return g_strdup_printf("%x %x %x %x %u", bytes->integers[0], bytes->integers[1],
+			       bytes->vectors[0], bytes->vectors[1], bytes->long_doubles);
+}
+
+static bool load(const KerfLinkage *linkage, const char *linked, GHashTable *conflicts,
+		 KerfVariantCode *code, GError **error)
 {
 	g_autoptr(KerfBinary) binary = kerf_binary_open(linked, NULL, NULL, error);
-	Search search = { .symbol = symbol };
+	Search search = { .symbol = linkage->symbol, .conflicts = conflicts };
+	g_autofree char *returned = NULL;
 	KerfResultBytes result;
 
 	if (!binary || !load_sections(kerf_binary_get_elf(binary), code, error))
 		return false;
 	kerf_binary_visit_definitions(binary, false, find_entry, &search);
+	if (search.conflict)
+		return kerf_fail(error, "%s", search.conflict);
 	code->entry = search.address;
 	if (!kerf_source_find_result(binary, code->entry, &result))
 		return kerf_fail(
 			error,
 			"the compiler gave no debug information, which tells what it returns");
+	returned = kerf_result_bytes_format(&result);
+	if (linkage->result && !g_str_equal(returned, linkage->result))
+		return kerf_fail(error, "it returns another type than in the program");
 	code->result = kerf_arch_mask_outcome(result.integers, result.vectors, result.long_doubles);
 	return true;
 }
@@ -150,6 +166,9 @@ KerfVariantCode *kerf_link_variant(const KerfLinkage *linkage, const char *objec
 	g_autofree char *bound = g_strconcat(object, ".bound", NULL),
 			*linked = g_strconcat(object, ".linked", NULL);
 	g_autofree char *section = NULL;
+	g_autoptr(GHashTable) owners = kerf_object_find_owners(object, linkage->symbol);
+	g_autoptr(GHashTable) conflicts =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
 	code->bytes = g_byte_array_new_take(g_malloc0(KERF_STUBS_SIZE), KERF_STUBS_SIZE);
 	code->address = find_room(linkage);
@@ -157,11 +176,13 @@ KerfVariantCode *kerf_link_variant(const KerfLinkage *linkage, const char *objec
 		(void)kerf_fail(error, "the program has no free memory near the function");
 		return NULL;
 	}
-	section = kerf_bind_object(linkage, object, bound, code->address, code->bytes->data, error);
+	section = kerf_bind_object(
+		linkage, &(KerfBindJob){ code->address, code->bytes->data, owners, conflicts },
+		object, bound, error);
 	return section &&
 			       run_linker(bound, section, code->address + KERF_STUBS_SIZE, linked,
 					  error) &&
-			       load(linked, linkage->symbol, code, error)
+			       load(linkage, linked, conflicts, code, error)
 		       ? g_steal_pointer(&code)
 		       : NULL;
 }
@@ -207,6 +228,7 @@ KerfVariantCode *kerf_link_to_codelet(const KerfCodelet *codelet, const KerfScop
 		&(KerfLinkage){
 			.scope = scope,
 			.symbol = kerf_codelet_get_origin(codelet, "symbol"),
+			.result = kerf_codelet_get_origin(codelet, "result"),
 			.near = kerf_codelet_locate_function(codelet),
 			.taken = taken,
 			.keeps_addresses = keeps_addresses,

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "binary/source.h"
 #include "codelet/codelet.h"
 #include "codelet/relink/scope.h"
 
@@ -10,6 +11,7 @@
 typedef struct {
 	const KerfScope *scope;
 	const char *symbol;
+	const char *result;  /* the original's kerf_result_bytes_format(); or NULL */
 	uint64_t near;       /* the original's address */
 	const GArray *taken; /* struct kerf_wire_range: what the process has mapped */
 	/* The addresses of its functions, constants and strings are the original's, in case it
@@ -27,6 +29,8 @@ typedef struct {
 	uint64_t code_size;              /* the rest is its own variables. It is whole pages */
 	struct kerf_arch_outcome result; /* a mask of what it returns */
 } KerfVariantCode;
+
+char *kerf_result_bytes_format(const KerfResultBytes *bytes);
 
 /* It writes files beside @object. An error is a reason, with KERF_ERROR_UNREADABLE if the function
  * is missing. */

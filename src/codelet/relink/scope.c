@@ -7,8 +7,11 @@
 #include "base/file.h"
 #include "binary/abi.h"
 #include "binary/linkage.h"
+#include "binary/source.h"
 
 #define GLOBAL "-"
+#define OWN_FILE "."
+#define LTO_SUFFIX ".lto_priv."
 #define STUB_SUFFIX "@plt"
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
 	uint64_t
 		tls; /* the distance from the thread pointer to its block; 0 if that is not known */
 	void *in_kerf;
+	GHashTable *statics; /* of the function's file, in its own module; or NULL */
 } Writer;
 
 struct KerfScope {
@@ -24,12 +28,40 @@ struct KerfScope {
 	GHashTable *by_stem; /* a GArray of KerfName, in order of precedence */
 };
 
+uint64_t kerf_scope_digest(const uint8_t *bytes, size_t size)
+{
+	g_autoptr(GBytes) all = NULL;
+
+	if (!bytes || !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0))
+		return KERF_SCOPE_ALL_ZEROS;
+	all = g_bytes_new_static(bytes, size);
+	return KERF_SCOPE_ALL_ZEROS + 1 + (uint64_t)g_bytes_hash(all);
+}
+
+/* As clang's stencil.calls is, and GCC's calls.0 is not. */
+static bool names_owner(const char *name)
+{
+	return strchr(name, '.') && !g_ascii_isdigit(strchr(name, '.')[1]);
+}
+
+char *kerf_scope_spell(const char *symbol, const char *owner)
+{
+	const char *suffix = strstr(symbol, LTO_SUFFIX);
+	g_autofree char *name =
+		g_strndup(symbol, suffix ? (size_t)(suffix - symbol) : strlen(symbol));
+
+	if (!owner || !*owner || !strchr(name, '.') || names_owner(name))
+		return g_steal_pointer(&name);
+	return g_strconcat(owner, ".", name, NULL);
+}
+
 static void add_line(Writer *writer, KerfName name)
 {
 	if (!strpbrk(name.name, "\t\n") && !strpbrk(name.file ?: "", "\t\n"))
-		g_string_append_printf(writer->text, "%c\t%" PRIx64 "\t%" PRIx64 "\t%s\t%s\n",
+		g_string_append_printf(writer->text,
+				       "%c\t%" PRIx64 "\t%" PRIx64 "\t%s\t%s\t%" PRIx64 "\n",
 				       name.kind, name.address, name.size, name.file ?: GLOBAL,
-				       name.name);
+				       name.name, name.initial);
 }
 
 /* Only running the resolver tells which body it chooses. Kerf's own loader has done so, for the
@@ -48,10 +80,28 @@ static uint64_t resolve(const Writer *writer, const char *name)
 static void add_definition(const char *text, const char *file, const Elf64_Sym *entry, void *data)
 {
 	Writer *writer = data;
-	KerfName name = { KERF_NAME_VARIABLE, writer->loaded->bias + entry->st_value,
-			  entry->st_size, file, text };
+	KerfName name = { KERF_NAME_VARIABLE,
+			  writer->loaded->bias + entry->st_value,
+			  entry->st_size,
+			  file,
+			  text,
+			  0 };
 	unsigned type = ELF64_ST_TYPE(entry->st_info);
+	g_autofree char *spelled = NULL;
 
+	if (type == STT_OBJECT && writer->statics) {
+		const char *owner =
+			g_hash_table_lookup(writer->statics, GSIZE_TO_POINTER(entry->st_value));
+		size_t size;
+		const uint8_t *bytes = kerf_binary_get_bytes(writer->loaded->module->binary,
+							     entry->st_value, &size);
+
+		name.initial = kerf_scope_digest(bytes, MIN(size, entry->st_size));
+		if (file && owner) {
+			name.file = OWN_FILE;
+			name.name = spelled = kerf_scope_spell(text, owner);
+		}
+	}
 	if (type == STT_FUNC || type == STT_GNU_IFUNC)
 		name.kind = KERF_NAME_FUNCTION;
 	if (type == STT_GNU_IFUNC)
@@ -98,10 +148,10 @@ static uint64_t find_tls(const KerfLoaded *loaded, uint64_t thread_pointer, int 
 }
 
 static void add_module(GString *text, const KerfLoaded *loaded, bool only_exports,
-		       uint64_t thread_pointer, int memory)
+		       GHashTable *statics, uint64_t thread_pointer, int memory)
 {
 	Writer writer = { text, loaded, find_tls(loaded, thread_pointer, memory),
-			  dlopen(loaded->path, RTLD_LAZY | RTLD_NOLOAD) };
+			  dlopen(loaded->path, RTLD_LAZY | RTLD_NOLOAD), statics };
 
 	kerf_binary_visit_definitions(loaded->module->binary, only_exports, add_definition,
 				      &writer);
@@ -124,9 +174,11 @@ static bool is_bound(const KerfLoaded *own, const KerfFunction *stub, int memory
 	return !target || !(target->flags & KERF_FUNCTION_PLT);
 }
 
-GString *kerf_scope_describe(const KerfLoaded *own, const GArray *modules, uint64_t thread_pointer,
-			     int memory)
+GString *kerf_scope_describe(const KerfLoaded *own, uint64_t pc, const GArray *modules,
+			     uint64_t thread_pointer, int memory)
 {
+	g_autoptr(GHashTable) statics =
+		kerf_source_list_statics(own->module->binary, pc - own->bias);
 	const KerfLoaded *all = (const KerfLoaded *)modules->data;
 	Writer stubs = { .text = g_string_new(NULL) };
 	size_t count;
@@ -141,18 +193,20 @@ GString *kerf_scope_describe(const KerfLoaded *own, const GArray *modules, uint6
 
 		if (name && is_bound(own, stub, memory))
 			add_line(&stubs, (KerfName){ KERF_NAME_STUB, own->bias + stub->address, 0,
-						     NULL, name });
+						     NULL, name, 0 });
 	}
 	/* The program's exports come first, since it holds its libraries' variables that it uses.
 	 */
 	for (guint i = 0; i < modules->len; i++)
 		if (is_program(&all[i]))
-			add_module(stubs.text, &all[i], true, thread_pointer, memory);
-	add_module(stubs.text, own, false, thread_pointer, memory);
+			add_module(stubs.text, &all[i], true,
+				   all[i].module == own->module ? statics : NULL, thread_pointer,
+				   memory);
+	add_module(stubs.text, own, false, statics, thread_pointer, memory);
 	/* Libraries that are loaded first get the highest addresses. */
 	for (guint i = modules->len; i--;)
 		if (!is_program(&all[i]))
-			add_module(stubs.text, &all[i], true, thread_pointer, memory);
+			add_module(stubs.text, &all[i], true, NULL, thread_pointer, memory);
 	return stubs.text;
 }
 
@@ -189,13 +243,14 @@ KerfScope *kerf_scope_parse(const char *text)
 					       (GDestroyNotify)g_array_unref);
 	for (char *rest = scope->text, *line; (line = strsep(&rest, "\n"));) {
 		const char *kind = strsep(&line, "\t"), *address = strsep(&line, "\t"),
-			   *size = strsep(&line, "\t"), *file = strsep(&line, "\t");
+			   *size = strsep(&line, "\t"), *file = strsep(&line, "\t"),
+			   *name = strsep(&line, "\t");
 
-		if (line && address && size && file)
-			add_name(scope,
-				 (KerfName){ *kind, g_ascii_strtoull(address, NULL, 16),
-					     g_ascii_strtoull(size, NULL, 16),
-					     g_str_equal(file, GLOBAL) ? NULL : file, line });
+		if (line && address && size && file && name)
+			add_name(scope, (KerfName){ *kind, g_ascii_strtoull(address, NULL, 16),
+						    g_ascii_strtoull(size, NULL, 16),
+						    g_str_equal(file, GLOBAL) ? NULL : file, name,
+						    g_ascii_strtoull(line, NULL, 16) });
 	}
 	return scope;
 }
@@ -251,23 +306,52 @@ static const char *skip_directories(const char *path)
 	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
+typedef enum {
+	UNLIKE,
+	SAME_SIZE,
+	SAME_NUMBER,
+	SAME_OWNER,
+	SAME_NAME
+} Likeness;
+
+/* The two have one stem. An edit or a flag may renumber a function's static variables. */
+static Likeness liken(const KerfName *known, const char *name, uint64_t size)
+{
+	const char *dot = strchr(name, '.'), *known_dot = strchr(known->name, '.');
+
+	if (g_str_equal(known->name, name) && (known->size == size || !dot || names_owner(name)))
+		return SAME_NAME;
+	if (!dot || !known_dot)
+		return UNLIKE;
+	if (names_owner(name) && names_owner(known->name))
+		return strncmp(name, known->name, dot + 1 - name) == 0 ? SAME_OWNER : UNLIKE;
+	if (known->size != size)
+		return UNLIKE;
+	return g_str_equal(names_owner(name) ? dot + 1 : name,
+			   names_owner(known->name) ? known_dot + 1 : known->name)
+		       ? SAME_NUMBER
+		       : SAME_SIZE;
+}
+
 const KerfName *kerf_scope_find_static(const KerfScope *scope, const char *file, const char *name,
 				       uint64_t size)
 {
-	guint count, alike = 0;
-	const KerfName *names = list(scope, name, &count), *similar = NULL;
+	guint count, best_score = 0, ties = 0;
+	const KerfName *names = list(scope, name, &count), *best = NULL;
 
 	for (guint i = 0; i < count; i++) {
-		if (!names[i].file ||
-		    !g_str_equal(skip_directories(names[i].file), skip_directories(file)))
-			continue;
-		if (g_str_equal(names[i].name, name) &&
-		    (names[i].size == size || !strchr(name, '.')))
-			return &names[i];
-		if (strchr(name, '.') && strchr(names[i].name, '.') && names[i].size == size) {
-			similar = &names[i];
-			alike++;
-		}
+		/* Several files may have one name. */
+		bool is_own = !g_strcmp0(names[i].file, OWN_FILE);
+		Likeness likeness =
+			is_own || (names[i].file && g_str_equal(skip_directories(names[i].file),
+								skip_directories(file)))
+				? liken(&names[i], name, size)
+				: UNLIKE;
+		guint score = likeness ? 4 * likeness + 2 * is_own + (names[i].size == size) : 0;
+
+		ties = score > best_score ? 0 : ties + (score == best_score);
+		best = score > best_score ? &names[i] : best;
+		best_score = MAX(best_score, score);
 	}
-	return alike == 1 ? similar : NULL;
+	return ties ? NULL : best;
 }
