@@ -83,11 +83,23 @@ static char *compile(const KerfContest *contest, const KerfVariant *variant)
 			.symbol = kerf_codelet_get_origin(codelet, "symbol"),
 			.is_for_library = strstr(codelet->module, ".so"),
 			.keeps_inline_functions = variant->keeps_inline_functions,
+			.keeps_variables = variant->keeps_variables,
+			.shrinks_variables = variant->shrinks_variables,
 		},
 		partial);
 
-	g_rename(partial, variant->object);
+	if (!reason)
+		g_rename(partial, variant->object);
 	return reason;
+}
+
+/* Under another name, since a resumed run takes the first object to be the plain one. */
+static char *compile_again(const KerfContest *contest, KerfVariant *variant)
+{
+	g_autofree char *first = variant->object;
+
+	variant->object = g_strconcat(first, ".again", NULL);
+	return compile(contest, variant);
 }
 
 static bool link_all(const KerfContest *contest, KerfVariant *variant, GError **error)
@@ -106,20 +118,29 @@ static bool link_all(const KerfContest *contest, KerfVariant *variant, GError **
 	return true;
 }
 
+static bool is_by_gcc(const KerfContest *contest, const KerfVariant *variant)
+{
+	return !kerf_compiler_is_clang(variant->compiler
+					       ? (const char *[]){ variant->compiler, NULL }
+					       : (const char *const *)contest->recipe->compiler);
+}
+
 static void link_variant(const KerfContest *contest, KerfVariant *variant)
 {
-	g_autoptr(GError) error = NULL;
+	while (!variant->reason) {
+		g_autoptr(GError) error = NULL;
 
-	if (link_all(contest, variant, &error))
-		return;
-	if (error->code == KERF_ERROR_UNREADABLE) {
-		g_clear_error(&error);
-		variant->keeps_inline_functions = true;
-		if ((variant->reason = compile(contest, variant)) ||
-		    link_all(contest, variant, &error))
+		if (link_all(contest, variant, &error))
 			return;
+		if (error->code == KERF_ERROR_UNREADABLE && !variant->keeps_inline_functions)
+			variant->keeps_inline_functions = true;
+		else if (g_str_has_suffix(error->message, " had 1 in the program") &&
+			 !variant->shrinks_variables && !is_by_gcc(contest, variant))
+			variant->shrinks_variables = true;
+		else
+			variant->reason = g_strdup(error->message);
+		variant->reason = variant->reason ?: compile_again(contest, variant);
 	}
-	variant->reason = g_strdup(error->message);
 }
 
 static void compile_in_thread(gpointer data, gpointer shared)
@@ -208,18 +229,34 @@ static bool time_round(const KerfContest *contest, KerfVariant *variant, GError 
 	return true;
 }
 
+/* Builds it closer to the original, if that could remove its reason. */
+static bool concede(const KerfContest *contest, KerfVariant *variant)
+{
+	if (!variant->keeps_addresses && g_str_equal(variant->reason, KERF_OWN_ADDRESS_REASON)) {
+		g_clear_pointer(&variant->reason, g_free);
+		variant->keeps_addresses = true;
+	} else if (!variant->keeps_variables && is_by_gcc(contest, variant) &&
+		   g_str_has_prefix(variant->reason, KERF_OTHER_PAGE_REASON)) {
+		/* GCC may have left out a store that nothing reads. */
+		g_free(variant->reason);
+		variant->keeps_variables = true;
+		variant->reason = compile_again(contest, variant);
+	} else {
+		return false;
+	}
+	link_variant(contest, variant);
+	return !variant->reason;
+}
+
 static bool play(const KerfContest *contest, KerfVariant *variant, GError **error)
 {
-	if (!time_round(contest, variant, error))
-		return false;
+	do {
+		if (!time_round(contest, variant, error))
+			return false;
+	} while (variant->reason && !variant->rounds && concede(contest, variant));
 	if (variant->rounds && !g_strcmp0(variant->reason, KERF_INTERRUPTED_REASON))
 		g_clear_pointer(&variant->reason, g_free);
-	if (variant->keeps_addresses || g_strcmp0(variant->reason, KERF_OWN_ADDRESS_REASON) != 0)
-		return true;
-	g_clear_pointer(&variant->reason, g_free);
-	variant->keeps_addresses = true;
-	link_variant(contest, variant);
-	return variant->reason || time_round(contest, variant, error);
+	return true;
 }
 
 static void drop_losers(const KerfContest *contest)
@@ -250,7 +287,7 @@ static bool race(KerfContest *contest, GError **error)
 		     i++) {
 			KerfVariant *variant = contest->variants->pdata[i];
 
-			if (!round && !variant->reason)
+			if (!round)
 				link_variant(contest, variant);
 			if (!round && !variant->reason)
 				variant->twin = find_twin(contest, variant);
@@ -286,6 +323,7 @@ bool kerf_contest_run(KerfContest *contest, bool may_resume, GError **error)
 			variant->reason = g_strdup(timed->reason ?: KERF_INTERRUPTED_REASON);
 		variant->difference = timed->difference;
 		variant->keeps_addresses = timed->keeps_addresses;
+		variant->keeps_variables = timed->keeps_variables;
 	}
 	return true;
 }

@@ -9,6 +9,8 @@
 #include "target/machine.h"
 #include "tune/hybrid.h"
 
+#define CLEARLY_SLOWER 0.9
+
 static const KerfColumn gain_columns[] = {
 	{ "predicted_gain_pct", KERF_NUMBER, "%", .heading = "predicted" },
 	{ "measured_gain_pct", KERF_NUMBER, "%", KERF_HIGHER, .heading = "measured" },
@@ -106,6 +108,8 @@ static void add_change(json_object *winner, KerfProfile *profile)
 		       kerf_if(*compiler, kerf_string(compiler)), kerf_string(flags),
 		       kerf_real(kerf_winner_get_number(winner, "speedup_ratio")),
 		       kerf_real(kerf_winner_get_number(winner, "coverage_pct")));
+	if (kerf_winner_get_number(winner, "speedup_ratio") < CLEARLY_SLOWER)
+		return;
 	if (*compiler)
 		kerf_profile_add_note(profile, "to keep it, compile %s with %s", name, compiler);
 	if (!*flags)
@@ -117,7 +121,28 @@ static void add_change(json_object *winner, KerfProfile *profile)
 	kerf_profile_add_note(profile, "or in a Makefile: %s.o: %s += %s", stem, variable, flags);
 }
 
-static void add_gain(const GArray *pairs, double predicted_pct, KerfProfile *profile)
+static bool agree_on(json_object *first, json_object *second, const char *name)
+{
+	return g_str_equal(kerf_winner_get_text(first, name), kerf_winner_get_text(second, name));
+}
+
+static void note_clashes(json_object *winners, size_t index, KerfProfile *profile)
+{
+	json_object *winner = json_object_array_get_idx(winners, index);
+
+	for (size_t i = 0; i < index; i++) {
+		json_object *other = json_object_array_get_idx(winners, i);
+
+		if (agree_on(winner, other, "source") && !agree_on(winner, other, "label"))
+			kerf_profile_add_note(profile,
+					      "functions of %s won with different variants; to "
+					      "keep them all, split the file",
+					      kerf_winner_get_text(winner, "source"));
+	}
+}
+
+static void add_gain(const GArray *pairs, double predicted_pct, const char *caveat,
+		     KerfProfile *profile)
 {
 	size_t count = pairs->len;
 	g_autofree double *gains = g_new(double, count), *plain_ns = g_new(double, count),
@@ -142,20 +167,23 @@ static void add_gain(const GArray *pairs, double predicted_pct, KerfProfile *pro
 		kerf_profile_set_summary(profile, gain_columns[i].name,
 					 kerf_table_get(table, 0, i));
 	if (gain_pct - half > 0)
-		kerf_profile_set_headline(profile, "the variants cut the program's time by %.0f%%",
-					  gain_pct);
-	else if (gain_pct + half < 0)
-		kerf_profile_set_headline(profile, "the variants add %.0f%% to the program's time",
-					  -gain_pct);
-	else
 		kerf_profile_set_headline(profile,
-					  "the variants make no clear difference to the program");
+					  "the variants cut the program's time by %.0f%%%s",
+					  gain_pct, caveat);
+	else if (gain_pct + half < 0)
+		kerf_profile_set_headline(profile,
+					  "the variants add %.0f%% to the program's time%s",
+					  -gain_pct, caveat);
+	else
+		kerf_profile_set_headline(
+			profile, "the variants make no clear difference to the program's time%s",
+			caveat);
 	if (isfinite(predicted_pct))
 		kerf_profile_set_subtitle(profile, "the codelets predicted %.0f%%", predicted_pct);
 }
 
 void kerf_gain_report(char *const *command, json_object *winners, const GArray *pairs,
-		      KerfProfile *profile)
+		      bool has_other_output, KerfProfile *profile)
 {
 	json_object_put(profile->meta);
 	profile->meta = kerf_machine_describe_run(command);
@@ -166,7 +194,10 @@ void kerf_gain_report(char *const *command, json_object *winners, const GArray *
 						  : "Kerf was interrupted before a pair had run");
 		return;
 	}
-	for (size_t i = 0; i < json_object_array_length(winners); i++)
+	for (size_t i = 0; i < json_object_array_length(winners); i++) {
 		add_change(json_object_array_get_idx(winners, i), profile);
-	add_gain(pairs, kerf_winners_predict_gain(winners), profile);
+		note_clashes(winners, i, profile);
+	}
+	add_gain(pairs, kerf_winners_predict_gain(winners),
+		 has_other_output ? ", but it prints something else" : "", profile);
 }

@@ -19,4 +19,4 @@ bool kerf_winners_take_coverage(json_object *winners, const char *dir, GError **
 
 /* Fills a profile from kerf_hybrid_new_profile(). */
 void kerf_gain_report(char *const *command, json_object *winners, const GArray *pairs,
-		      KerfProfile *profile);
+		      bool has_other_output, KerfProfile *profile);

@@ -61,6 +61,8 @@ static bool add_graft(Hybrid *hybrid, json_object *winner, GError **error)
 			.symbol = kerf_winner_get_text(origin, "symbol"),
 			.is_for_library = strstr(kerf_winner_get_text(origin, "module"), ".so"),
 			.keeps_inline_functions = json_object_get_boolean(json_object_object_get(winner, "keeps_inline_functions")),
+			.keeps_variables = json_object_get_boolean(json_object_object_get(winner, "keeps_variables")),
+			.shrinks_variables = json_object_get_boolean(json_object_object_get(winner, "shrinks_variables")),
 		},
 		.keeps_addresses = json_object_get_boolean(json_object_object_get(winner, "keeps_addresses")),
 		.object = g_strdup_printf("%s/%u.o", hybrid->scratch->dir, hybrid->grafts->len),
@@ -214,6 +216,7 @@ bool kerf_hybrid(const KerfHybridOptions *options, KerfProfile *profile, GError 
 	if (pairs->len && g_strcmp0(hybrid.sums[0], hybrid.sums[1]) != 0)
 		kerf_profile_add_note(profile, "the program printed something else with the "
 					       "variants; --show-output shows it");
-	kerf_gain_report(options->command, winners, pairs, profile);
+	kerf_gain_report(options->command, winners, pairs,
+			 g_strcmp0(hybrid.sums[0], hybrid.sums[1]) != 0, profile);
 	return true;
 }

@@ -14,6 +14,7 @@ typedef struct {
 	bool outlines_loops;
 	/* If set, that function keeps its ABI, and static variables their size. */
 	const char *kept_symbol;
+	bool may_shrink_variables; /* even so */
 } KerfIrJob;
 
 /* @output gets what the tools printed. Thread-safe. */

@@ -17,6 +17,11 @@ bool kerf_is_source_file(const char *word)
 	return *word != '-' && g_strv_contains(extensions, extension);
 }
 
+bool kerf_is_fortran_file(const char *word)
+{
+	return kerf_is_source_file(word) && strcasestr(strrchr(word, '.'), ".f");
+}
+
 static bool is_kerf_cc(const char *const *compiler)
 {
 	return compiler[1] && g_str_equal(compiler[1], "cc") &&
@@ -139,21 +144,41 @@ char *kerf_recipe_format(const KerfRecipe *recipe)
 	return g_string_free(text, FALSE);
 }
 
+/* A variant's -D may reach lines that the preprocessor left out. */
+static void add_included_files(GChecksum *sum, const char *expanded, const char *directory)
+{
+	g_autoptr(GRegex) marker =
+		g_regex_new("^# [01] \"(.+)\"( 1)?$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	for (g_regex_match(marker, expanded, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_autofree char *escaped = g_match_info_fetch(match, 1),
+				*name = g_strcompress(escaped);
+		g_autofree char *path = g_canonicalize_filename(name, directory), *text = NULL;
+
+		if (g_file_get_contents(path, &text, NULL, NULL))
+			g_checksum_update(sum, (const guchar *)text, -1);
+	}
+}
+
 char *kerf_recipe_fingerprint(const KerfRecipe *recipe)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_autofree char *command = kerf_recipe_format(recipe), *expanded = NULL, *all = NULL;
+	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
 	g_auto(GStrv) argv = NULL;
 
 	g_strv_builder_addv(builder, (const char **)recipe->compiler);
 	g_strv_builder_addv(builder, (const char **)recipe->flags);
 	g_strv_builder_add_many(builder, "-E", recipe->source,
-				strcasestr(strrchr(recipe->source, '.'), ".f") ? "-cpp" : NULL,
-				NULL);
+				kerf_is_fortran_file(recipe->source) ? "-cpp" : NULL, NULL);
 	argv = g_strv_builder_end(builder);
 	kerf_tool_run((const char *const *)argv, recipe->directory, &expanded);
 	all = g_strjoin("\n", recipe->directory, command, expanded, NULL);
-	return g_compute_checksum_for_string(G_CHECKSUM_SHA1, all, -1);
+	g_checksum_update(sum, (const guchar *)all, -1);
+	add_included_files(sum, expanded, recipe->directory);
+	return g_strdup(g_checksum_get_string(sum));
 }
 
 bool kerf_compiler_is_clang(const char *const *compiler)
@@ -172,24 +197,46 @@ static char *explain(char *output)
 	return g_strconcat("it does not compile: ", line, NULL);
 }
 
+/* Makes @argv, of a Fortran file, fit to run elsewhere than in its directory. */
+static void anchor_paths(GStrv argv, const KerfRecipe *recipe)
+{
+	for (char **word = argv; *word; word++) {
+		bool is_joined = g_str_has_prefix(*word, "-I") && (*word)[2];
+		g_autofree char *path = NULL;
+
+		if (word == argv ? !strchr(*word, '/')
+				 : !is_joined && !g_str_equal(*word, recipe->source) &&
+					   !g_str_equal(word[-1], "-I") &&
+					   !g_str_equal(word[-1], "-isystem"))
+			continue;
+		path = g_canonicalize_filename(*word + (is_joined ? 2 : 0), recipe->directory);
+		g_free(*word);
+		*word = g_strconcat(is_joined ? "-I" : "", path, NULL);
+	}
+}
+
 static char *compile_with_gcc(const KerfRecipe *recipe, const KerfCompilation *compilation,
 			      GStrvBuilder *words, const char *object)
 {
-	g_autofree char *modules = g_strconcat(object, ".modules", NULL);
+	/* gfortran writes modules where it runs, and reads those before any that the build left. */
+	g_autofree char *modules =
+		kerf_is_fortran_file(recipe->source) ? g_strconcat(object, ".modules", NULL) : NULL;
 	g_auto(GStrv) argv = NULL;
 	char *output;
 
-	/* Otherwise a static function may be inlined away, and a variable that is only written left
-	 * out. */
-	g_strv_builder_add_many(words, "-fkeep-static-functions", "-fno-ipa-reference-addressable",
-				"-c", recipe->source, "-o", object, NULL);
+	/* Otherwise a static function may be inlined away, and at -O0 strings have no symbols. */
+	g_strv_builder_add_many(words, "-fkeep-static-functions", "-fmerge-constants", "-c",
+				recipe->source, "-o", object, NULL);
 	if (compilation->keeps_inline_functions)
 		g_strv_builder_add(words, "-fkeep-inline-functions");
-	if (strcasestr(strrchr(recipe->source, '.'), ".f") &&
-	    g_mkdir_with_parents(modules, 0700) == 0)
-		g_strv_builder_add_many(words, "-J", modules, NULL);
+	if (compilation->keeps_variables)
+		g_strv_builder_add(words, "-fno-ipa-reference-addressable");
 	argv = g_strv_builder_end(words);
-	if (!kerf_tool_run((const char *const *)argv, recipe->directory, &output))
+	if (modules) {
+		g_mkdir(modules, 0700);
+		anchor_paths(argv, recipe);
+	}
+	if (!kerf_tool_run((const char *const *)argv, modules ?: recipe->directory, &output))
 		return explain(output);
 	g_free(output);
 	return NULL;
@@ -212,6 +259,8 @@ char *kerf_recipe_compile(const KerfRecipe *recipe, const KerfCompilation *compi
 	g_strv_builder_add(words, outlines ? kerf_ir_choose_clang(recipe->source) : compiler[0]);
 	if (compilation->is_for_library)
 		g_strv_builder_add(words, "-fPIC");
+	if (kerf_is_fortran_file(recipe->source))
+		g_strv_builder_add(words, "-I.");
 	g_strv_builder_addv(words, (const char **)recipe->flags);
 	add_flags(words, more ? (const char *const *)more : (const char *[]){ NULL }, NULL);
 	g_strv_builder_add_many(words, "-g", "-w", "-ffunction-sections", "-fdata-sections",
@@ -225,7 +274,8 @@ char *kerf_recipe_compile(const KerfRecipe *recipe, const KerfCompilation *compi
 					   .object = object,
 					   .stem = object,
 					   .outlines_loops = outlines,
-					   .kept_symbol = compilation->symbol },
+					   .kept_symbol = compilation->symbol,
+					   .may_shrink_variables = compilation->shrinks_variables },
 			     &output))
 		return explain(output);
 	g_free(output);

@@ -27,6 +27,7 @@ char *kerf_recipe_format(const KerfRecipe *recipe);
 char *kerf_recipe_fingerprint(const KerfRecipe *recipe);
 
 bool kerf_is_source_file(const char *word);
+bool kerf_is_fortran_file(const char *word);
 bool kerf_compiler_is_clang(const char *const *compiler);
 
 typedef struct {
@@ -36,6 +37,8 @@ typedef struct {
 	bool is_for_library;
 	bool keeps_inline_functions; /* which is slow, for a function that is otherwise inlined away
 				      */
+	bool keeps_variables;        /* that are never read, or never written */
+	bool shrinks_variables;      /* as clang does in a real build, to one byte for a flag */
 } KerfCompilation;
 
 /* Returns NULL, or why it failed. It writes only files whose names start with @object. Thread-safe.

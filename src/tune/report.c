@@ -92,6 +92,8 @@ static void add_winner(const KerfContest *contest, const KerfVariant *variant, K
 		{ "label", kerf_string(with) },
 		{ "source", kerf_string(source) },
 		{ "keeps_inline_functions", kerf_bool(variant->keeps_inline_functions) },
+		{ "keeps_variables", kerf_bool(variant->keeps_variables) },
+		{ "shrinks_variables", kerf_bool(variant->shrinks_variables) },
 		{ "keeps_addresses", kerf_bool(variant->keeps_addresses) },
 		{ "speedup_ratio", kerf_real(speedup.ratio) },
 		{ "low_ratio", kerf_real(speedup.low) },
@@ -181,10 +183,36 @@ static void conclude_one(KerfProfile *profile, json_object *winner, bool is_edit
 		kerf_profile_set_headline(profile, "no variant of %s is clearly faster", name);
 }
 
+static bool is_faster(json_object *winners, size_t index)
+{
+	return kerf_winner_get_number(json_object_array_get_idx(winners, index), "speedup_ratio") >
+	       1;
+}
+
+/* Regions that no variant speeds up stay as they are, if there are others. Returns whether there
+ * are. */
+static bool keep_gains(json_object *winners, KerfProfile *profile)
+{
+	bool has_gain = false;
+
+	for (size_t i = 0; i < json_object_array_length(winners); i++)
+		has_gain |= is_faster(winners, i);
+	for (size_t i = json_object_array_length(winners); has_gain && i--;) {
+		if (is_faster(winners, i))
+			continue;
+		kerf_profile_add_note(
+			profile, "%s stays as it is: no variant is faster",
+			kerf_winner_get_text(json_object_array_get_idx(winners, i), "name"));
+		json_object_array_del_idx(winners, i, 1);
+	}
+	return has_gain;
+}
+
 void kerf_tune_conclude(KerfProfile *profile, bool is_edit)
 {
 	KerfTable *table = kerf_profile_get_table(profile, schema.name);
 	json_object *winners = json_object_object_get(profile->meta, "winners");
+	bool has_gain = is_edit || keep_gains(winners, profile);
 	size_t count = json_object_array_length(winners), unverified = 0;
 	double gain_pct = kerf_winners_predict_gain(winners);
 
@@ -199,6 +227,8 @@ void kerf_tune_conclude(KerfProfile *profile, bool is_edit)
 		kerf_profile_set_headline(profile,
 					  is_edit ? "the source as it is now is not verified"
 						  : "no variant is verified");
+	else if (isfinite(gain_pct) && !has_gain)
+		kerf_profile_set_headline(profile, "no variant would make the program faster");
 	else if (isfinite(gain_pct))
 		kerf_profile_set_headline(profile,
 					  "the best variant of each of %zu region%s would cut the "
@@ -210,7 +240,7 @@ void kerf_tune_conclude(KerfProfile *profile, bool is_edit)
 		kerf_profile_set_headline(profile, "%zu of %zu variants are verified",
 					  kerf_table_count_rows(table) - unverified,
 					  kerf_table_count_rows(table));
-	if (count && !is_edit)
+	if (has_gain && !is_edit)
 		kerf_profile_set_next(profile, "kerf hybrid tuned.json -- PROGRAM   (after saving "
 					       "this with -o tuned.json)");
 }

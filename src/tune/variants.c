@@ -116,7 +116,7 @@ static void add_flag_sets(GPtrArray *variants, const char *compiler, bool has_to
 void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance)
 {
 	bool is_c = g_str_has_suffix(recipe->source, ".c"),
-	     is_fortran = strcasestr(strrchr(recipe->source, '.'), ".f");
+	     is_fortran = kerf_is_fortran_file(recipe->source);
 	const char *other = !kerf_compiler_is_clang((const char *const *)recipe->compiler)
 				    ? kerf_ir_choose_clang(recipe->source)
 			    : is_c ? "gcc"

@@ -13,7 +13,7 @@ typedef struct KerfVariant {
 	char *object;
 	char *reason;     /* why it is not verified, or NULL */
 	GPtrArray *codes; /* KerfVariantCode, for each codelet */
-	bool keeps_addresses, keeps_inline_functions;
+	bool keeps_addresses, keeps_inline_functions, keeps_variables, shrinks_variables;
 	const struct KerfVariant *twin; /* an earlier one with the same code, whose times it has */
 
 	unsigned rounds;

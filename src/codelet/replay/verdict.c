@@ -59,7 +59,7 @@ static char *explain(const KerfCodelet *codelet, const struct kerf_wire_failure 
 	case KERF_TROUBLE_OTHER_REGISTERS:
 		return g_strdup(KERF_DIFFERS "in its return registers");
 	case KERF_TROUBLE_OTHER_PAGE:
-		return g_strdup_printf(KERF_DIFFERS "in the page at %s", address);
+		return g_strdup_printf(KERF_OTHER_PAGE_REASON "%s", address);
 	case KERF_TROUBLE_OWN_ADDRESS:
 		return g_strdup(KERF_OWN_ADDRESS_REASON);
 	case KERF_TROUBLE_OTHER_CALL:
