@@ -71,6 +71,7 @@ static bool compile(const Call *call, const char *source, const char *object, co
 	KerfIrJob job = {
 		.source = source, .object = object, .stem = stem, .outlines_loops = true
 	};
+	const char *loops = KERF_LOOP_PREFIX "*_c*_[0-9]*";
 	char *output;
 
 	g_ptr_array_add(command, (gpointer)kerf_ir_choose_clang(source));
@@ -83,10 +84,8 @@ static bool compile(const Call *call, const char *source, const char *object, co
 	job.command = (const char *const *)command->pdata;
 	/* Two files of one name may have a loop on the same line. */
 	return show(kerf_ir_compile(&job, &output), &output) &&
-	       show(kerf_tool_run((const char *[]){ "objcopy", "--wildcard",
-						    "--localize-symbol=" KERF_LOOP_PREFIX
-						    "*_c*_[0-9]*",
-						    object, NULL },
+	       show(kerf_tool_run((const char *[]){ "objcopy", "--wildcard", "--localize-symbol",
+						    loops, object, NULL },
 				  NULL, &output),
 		    &output);
 }
@@ -123,7 +122,7 @@ gboolean kerf_cc(const char *const *arguments, GError **error)
 		char *object;
 
 		if (call.passes_through || !kerf_is_source_file(*word) ||
-		    g_ptr_array_find(flags, *word, NULL)) {
+		    kerf_is_fortran_file(*word) || g_ptr_array_find(flags, *word, NULL)) {
 			g_ptr_array_add(last, g_strdup(*word));
 			continue;
 		}

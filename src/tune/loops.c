@@ -6,14 +6,20 @@
 
 #define DEFINITION                                                                                 \
 	"^define internal "                                                                        \
-	"([^@\\n]*)@(\"[^\"]*\"|[^(\\n]+)(\\(.*\\))([^()\\n]*)\\{\\n((?:.*\\n)*?)\\}$"
+	"([^@\\n]*)@(\"[^\"]*\"|[^(\\n]+)(\\(.*?\\))((?: (?:#|personality |!dbg ).*)? "            \
+	")\\{\\n((?:.*\\n)*?)\\}$"
+
+#define EXIT_TYPE                                                                                  \
+	"!DISubroutineType(types: !{!DIBasicType(name: \"exit\", size: 8, encoding: "              \
+	"DW_ATE_unsigned)})"
 
 typedef struct {
-	GHashTable *nodes; /* the text of each piece of metadata, by its number */
-	const char *before;
+	GHashTable *nodes;          /* the text of each piece of metadata, by its number */
+	const char *before, *after; /* the IR, around the outlining */
 	char *file;
 	GHashTable *new_names; /* by the old */
 	GHashTable *taken;
+	GHashTable *branching; /* the debug nodes of the loops that return which exit they took */
 } Naming;
 
 static GRegex *compile(const char *pattern)
@@ -89,6 +95,16 @@ static unsigned long find_line(const Naming *naming, const char *head, const cha
 	return g_str_equal(file, naming->file) ? least : 0;
 }
 
+/* A loop inherits that from its function, and then it cannot be one of its own. */
+static bool is_always_inlined(const Naming *naming, const char *head)
+{
+	g_autofree char *label = g_strdup_printf("\nattributes%.*s = {",
+						 (int)strspn(head + 1, "#0123456789") + 1, head);
+	const char *group = strstr(naming->after, label);
+
+	return group && g_strstr_len(group, (gssize)strcspn(group + 1, "\n"), " alwaysinline ");
+}
+
 static gboolean name_loop(const GMatchInfo *match, GString *out, gpointer data)
 {
 	Naming *naming = data;
@@ -98,7 +114,7 @@ static gboolean name_loop(const GMatchInfo *match, GString *out, gpointer data)
 		strstr(naming->before, called) ? 0 : find_line(naming, parts[4], parts[5]);
 	char *name;
 
-	if (!line) {
+	if (!line || is_always_inlined(naming, parts[4])) {
 		g_string_append(out, parts[0]);
 		return FALSE;
 	}
@@ -111,7 +127,10 @@ static gboolean name_loop(const GMatchInfo *match, GString *out, gpointer data)
 	}
 	g_hash_table_add(naming->taken, name);
 	g_hash_table_insert(naming->new_names, g_strdup(parts[2]), name);
-	g_string_append_printf(out, "define hidden %s@%s%s noinline%s{\n%s}", parts[1], parts[2],
+	if (!g_str_has_prefix(parts[1], "void "))
+		g_hash_table_add(naming->branching, (gpointer)follow(naming, parts[4], "!dbg !"));
+	g_string_append_printf(out, "define hidden %s%s@%s%s noinline%s{\n%s}",
+			       g_str_equal(parts[1], "i1 ") ? "zeroext " : "", parts[1], parts[2],
 			       parts[3], parts[4], parts[5]);
 	return FALSE;
 }
@@ -126,18 +145,34 @@ static gboolean rename_use(const GMatchInfo *match, GString *out, gpointer data)
 	return FALSE;
 }
 
+/* opt says that they all return nothing, and Kerf verifies and passes on what the type says. */
+static gboolean give_result(const GMatchInfo *match, GString *out, gpointer data)
+{
+	g_auto(GStrv) parts = g_match_info_fetch_all(match);
+	const Naming *naming = data;
+	bool returns = g_hash_table_contains(naming->branching, follow(naming, parts[1], "!"));
+
+	g_string_append(out, parts[1]);
+	g_string_append(out, returns ? EXIT_TYPE : parts[2]);
+	return FALSE;
+}
+
 char *kerf_loops_name(const char *ir, const char *before)
 {
 	g_autoptr(GHashTable) nodes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) new_names =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) branching = g_hash_table_new(NULL, NULL);
+	g_autoptr(GRegex) types = compile("^(!\\d+ = distinct !DISubprogram\\(.*? type: )(!\\d+)");
 	g_autoptr(GRegex) definitions = compile(DEFINITION);
 	g_autoptr(GRegex) uses = compile("(@|[nN]ame: \")([\\w.$]+)");
-	g_autofree char *file = get_file_name(ir, "source_filename = \""), *defined = NULL;
-	Naming naming = { nodes, before, file, new_names, taken };
+	g_autofree char *file = get_file_name(ir, "source_filename = \""), *defined = NULL,
+			*typed = NULL;
+	Naming naming = { nodes, before, ir, file, new_names, taken, branching };
 
 	index_nodes(ir, nodes);
 	defined = g_regex_replace_eval(definitions, ir, -1, 0, 0, name_loop, &naming, NULL);
-	return g_regex_replace_eval(uses, defined ?: ir, -1, 0, 0, rename_use, &naming, NULL);
+	typed = g_regex_replace_eval(types, defined ?: ir, -1, 0, 0, give_result, &naming, NULL);
+	return g_regex_replace_eval(uses, typed ?: ir, -1, 0, 0, rename_use, &naming, NULL);
 }
