@@ -122,6 +122,69 @@ def test_edits(user_kerf, cut, sources, name, old, new, phrase):
         assert not phrase or phrase in row["reason"]
 
 
+@pytest.fixture
+def cut_habit(user_kerf, sources):
+    def cut_habit(name, build="gcc -O2", call=3):
+        (sources / "other").mkdir()
+        (sources / "other" / "habits.c").write_text(
+            "static long state = 9; long neighbour(int n) { return state += 3 * n; }")
+        user_kerf.run_program(*build.split(), "-g", "other/habits.c", "habits.c", "-o", "app")
+        capture(user_kerf, f"app:{name}", [f"--call={call}"], "./app")
+
+    return cut_habit
+
+
+@pytest.mark.parametrize("name, build, call, variants", [
+    ("second_counter", "gcc -O2", 3, [("clang", "-O2")]),
+    ("second_counter", "clang -O2", 3, [("gcc", "-O2")]),
+    ("second_counter", "gcc -O2 -flto", 3, [("gcc", "-O1")]),
+    ("lazy_table", "clang -O2", 3, [("clang", "-O3")]),
+    ("constants", "gcc -O0", 3, [("gcc", "-O2")]),
+    ("arguments", "gcc -O2", 3, [("gcc", "-O0")]),
+    ("interpret", "gcc -O2", 3, [("gcc", "-O0"), ("clang", "-O2")]),
+    ("spell", "gcc -O2", 3, [("gcc", "-O0")]),
+    ("greet", "gcc -O2", 1, [("gcc", "-fno-builtin")])])
+def test_everyday_code_verifies(user_kerf, cut_habit, name, build, call, variants):
+    cut_habit(name, build, call)
+
+    assert_all_verify(user_kerf, variants)
+
+
+@pytest.mark.parametrize("name, changes, phrase", [
+    ("constants", {"gain = 3": "gain = 4"}, "gain starts with another value"),
+    ("constants", {"unrelated = 1": "unrelated[2] = { 7 }"}, None),
+    ("constants", {"long constants": "char constants"}, "returns another type"),
+    ("first_counter", {"long total =": "static long count; long total = ++count +"}, None)])
+def test_edits_of_declarations(user_kerf, cut_habit, sources, name, changes, phrase):
+    cut_habit(name)
+    for old, new in changes.items():
+        edit(sources / "habits.c", old, new)
+    row, = user_kerf.json("replay", "--compile=gcc -O2 habits.c", "--repeat=1", "call.codelet",
+                          status=1 if phrase else 0)["tables"]["variants"]
+
+    assert phrase in row["reason"] if phrase else row["verified"]
+
+
+def test_a_static_that_is_never_written_is_folded_as_in_a_real_build(user_kerf, cut_habit, sources):
+    cut_habit("constants")
+    edit(sources / "habits.c", "only_written = n;", "void absent(void); if (!modulus) absent();")
+
+    assert_all_verify(user_kerf, [("gcc", ""), ("clang", "")])
+
+
+def test_an_edit_is_not_hidden_by_the_builds_fortran_modules(user_kerf, sources):
+    (sources / "scale.f90").write_text(
+        "module factors\ninteger, parameter :: factor = 3\nend module\n"
+        "integer function scaled(n)\nuse factors\nscaled = n * factor\nend function\n"
+        "integer scaled\nprint *, scaled(5), 'done'\nend\n")
+    user_kerf.run_program("gfortran", "-g", "scale.f90", "-o", "app")
+    capture(user_kerf, "scaled", [], "./app")
+    assert_all_verify(user_kerf, [("gfortran", "-O1")])
+    edit(sources / "scale.f90", "= 3", "= 4")
+
+    assert "differs" in get_reasons(tune(user_kerf, [("gfortran", "")], status=1))["gfortran", ""]
+
+
 def test_fast_math_needs_a_tolerance(user_kerf, cut):
     cut("sum")
     variants = [("gcc", "-O3 -ffast-math"), ("gcc", "-O1")]
@@ -205,18 +268,23 @@ def test_mistakes(user_kerf, cut, sources, options, text, phrase):
     assert phrase in user_kerf("tune", *options, "call.codelet", status=2).stderr
 
 
-def test_it_resumes(user_kerf, cut, sources):
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_it_resumes_unless_the_source_has_changed(user_kerf, cut, sources, is_edited):
     cut("sum")
+    edit(sources / "kernels.c", "int main(", "#ifdef ROUND\nint late;\n#endif\nint main(")
     arguments = ["tune", *(f"--variant=-O2 -DROUND={n}" for n in range(12)), "call.codelet"]
     env = {"TMPDIR": str(sources / "tmp")}
     with user_kerf.start(*arguments, env=env) as process:
         wait_until(lambda: list(sources.glob("tmp/*/*.o")))
         os.killpg(process.pid, signal.SIGINT)
         assert "the same command resumes" in process.communicate(timeout=60)[0]
+    if is_edited:
+        edit(sources / "kernels.c", "int late;", "long late;")
     report = user_kerf.json(*arguments, env=env)
 
-    assert "resumed" in " ".join(report["notes"]) and not any(get_reasons(report).values())
-    assert not list(sources.glob("tmp/*"))
+    assert ("resumed" in " ".join(report["notes"])) != is_edited
+    assert not any(get_reasons(report).values())
+    assert len(list(sources.glob("tmp/*"))) == is_edited
 
 
 def test_an_extraction_and_its_hybrid(user_kerf, sources):
@@ -283,3 +351,48 @@ def test_loops_become_functions(user_kerf, sources):
     capture(user_kerf, loops[0], ["--call=2"], "./app", "globals")
     assert not any(get_reasons(tune(user_kerf, [("", "-O3 -march=native"), ("", "-O1")])).values())
     assert "absent.c" in user_kerf("cc", "-c", "absent.c", status=1).stderr
+
+
+def test_a_loop_tells_its_caller_which_exit_it_took(user_kerf, sources):
+    text = (sources / "habits.c").read_text()
+    line = text[:text.index("two exits")].count("\n") + 1
+    user_kerf("cc", "-O2", "habits.c", "-o", "app")
+    capture(user_kerf, f"loop_habits_c_{line}", [], "./app")
+    user_kerf("tune", "--variant=-O3", "-o", "tuned.json", "call.codelet")
+
+    def run_hybrid():
+        return user_kerf.json("hybrid", "--runs=1", "tuned.json", "--", "./app",
+                              stdin=subprocess.DEVNULL)
+
+    assert run_hybrid()["summary"]["same_output"]
+    edit(sources / "habits.c", "3000U +", "3001U +")
+    assert run_hybrid()["headline"].endswith("but it prints something else")
+
+
+def test_loops_of_functions_that_unwind_or_must_be_inlined(user_kerf, sources):
+    (sources / "words.cc").write_text("""
+        struct Guard { ~Guard(); }; void may_throw(int);
+        __attribute__((always_inline)) inline void all(int n) {
+            for (int i = 0; i < n; i++) may_throw(i); }
+        void run(int n, int *out) { Guard guard;
+            for (int i = 0; i < n; i++) out[i] += i;
+            all(n); }""")
+    user_kerf("cc", "-O2", "-shared", "-fPIC", "words.cc", "-o", "words.so")
+
+    assert [row["name"] for row in user_kerf.json("list", "words.so", "loop_*")["tables"]["sites"]
+            ] == ["loop_words_cc_6"]
+
+
+def test_a_region_with_no_faster_variant_stays_as_it_is(user_kerf, sources):
+    # The variant takes a long delay out of one kernel, and puts it into the other.
+    for kernel, test in ("globals", "ifndef"), ("statics", "ifdef"):
+        edit(sources / "kernels.c", f"double {kernel}(int n)\n{{",
+             f"double {kernel}(int n)\n{{\n#{test} SWAP\n"
+             "for (volatile int i = 0; i < 2000000; i++);\n#endif\n")
+    user_kerf.run_program("gcc", "-O2", "-g", "kernels.c", "-lm", "-o", "app")
+    for kernel in "globals", "statics":
+        user_kerf("capture", kernel, "-o", f"{kernel}.codelet", "--", "./app", kernel, 1)
+    report = user_kerf.json("tune", "--variant=-DSWAP", "globals.codelet", "statics.codelet")
+
+    assert [winner["name"] for winner in report["meta"]["winners"]] == ["globals"]
+    assert "statics stays as it is: no variant is faster" in report["notes"]
