@@ -141,36 +141,42 @@ static void note_clashes(json_object *winners, size_t index, KerfProfile *profil
 	}
 }
 
+static double to_gain(double log_ratio)
+{
+	return -100 * expm1(log_ratio);
+}
+
 static void add_gain(const GArray *pairs, double predicted_pct, const char *caveat,
 		     KerfProfile *profile)
 {
 	size_t count = pairs->len;
-	g_autofree double *gains = g_new(double, count), *plain_ns = g_new(double, count),
+	g_autofree double *logs = g_new(double, count), *plain_ns = g_new(double, count),
 			  *hybrid_ns = g_new(double, count);
 	KerfTable *table = kerf_profile_get_table(profile, gain_schema.name);
-	double gain_pct, half;
+	double mean, half, gain_pct;
 
 	for (size_t i = 0; i < count; i++) {
 		plain_ns[i] = g_array_index(pairs, KerfPair, i).plain_ns;
 		hybrid_ns[i] = g_array_index(pairs, KerfPair, i).hybrid_ns;
-		gains[i] = 100 * (1 - hybrid_ns[i] / plain_ns[i]);
+		logs[i] = log(hybrid_ns[i] / plain_ns[i]);
 	}
-	gain_pct = gsl_stats_mean(gains, 1, count);
-	half = count > 1 ? kerf_student_factor((double)count - 1) * gsl_stats_sd(gains, 1, count) /
+	mean = gsl_stats_mean(logs, 1, count);
+	gain_pct = to_gain(mean);
+	half = count > 1 ? kerf_student_factor((double)count - 1) * gsl_stats_sd(logs, 1, count) /
 				   sqrt((double)count)
 			 : NAN;
 	kerf_table_add(table, kerf_real(predicted_pct), kerf_real(gain_pct),
-		       kerf_real(gain_pct - half), kerf_real(gain_pct + half),
+		       kerf_real(to_gain(mean + half)), kerf_real(to_gain(mean - half)),
 		       kerf_rounded(gsl_stats_median(plain_ns, 1, count)),
 		       kerf_rounded(gsl_stats_median(hybrid_ns, 1, count)), kerf_uint(count));
 	for (size_t i = 0; i < gain_schema.n_columns; i++)
 		kerf_profile_set_summary(profile, gain_columns[i].name,
 					 kerf_table_get(table, 0, i));
-	if (gain_pct - half > 0)
+	if (to_gain(mean + half) > 0)
 		kerf_profile_set_headline(profile,
 					  "the variants cut the program's time by %.0f%%%s",
 					  gain_pct, caveat);
-	else if (gain_pct + half < 0)
+	else if (to_gain(mean - half) < 0)
 		kerf_profile_set_headline(profile,
 					  "the variants add %.0f%% to the program's time%s",
 					  -gain_pct, caveat);

@@ -302,6 +302,9 @@ def test_an_extraction_and_its_hybrid(user_kerf, sources):
         winner["coverage_pct"] * (1 - 1 / winner["speedup_ratio"]))
     assert report["summary"]["predicted_gain_pct"] == tuned["summary"]["predicted_gain_pct"]
     assert report["summary"]["pairs"] == 2 and report["summary"]["same_output"]
+    low, measured, high = (report["summary"][f"{name}_pct"]
+                           for name in ("low", "measured_gain", "high"))
+    assert (100 - low) * (100 - high) == pytest.approx((100 - measured) ** 2, rel=0.01) or high > 99
     assert "kernels.o: CFLAGS += -O3" in " ".join(report["notes"])
 
 
