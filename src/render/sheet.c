@@ -33,12 +33,14 @@ static bool has_any(const KerfSheet *sheet, int source)
 	return false;
 }
 
-static void place_bar(KerfSheet *sheet, int source)
+static size_t get_row(const KerfSheet *sheet, size_t shown)
 {
-	sheet->bar = source;
-	for (size_t row = 0; row < sheet->n_rows; row++)
-		sheet->longest_bar = fmax(sheet->longest_bar,
-					  kerf_value_to_double(get_value(sheet, row, source)));
+	return sheet->picked ? sheet->picked[shown] : shown;
+}
+
+static double get_bar(const KerfSheet *sheet, size_t row)
+{
+	return kerf_value_to_double(get_value(sheet, row, sheet->bar));
 }
 
 static void place_column(KerfSheet *sheet, int source)
@@ -50,7 +52,7 @@ static void place_column(KerfSheet *sheet, int source)
 	if (column->show == KERF_SHOW_NEVER || (is_optional && !has_any(sheet, source)))
 		return;
 	if (column->show == KERF_SHOW_BAR)
-		place_bar(sheet, source);
+		sheet->bar = source;
 	if (column->show == KERF_SHOW_WHERE_FILE)
 		sheet->file = source;
 	else if (column->show == KERF_SHOW_WHERE_LINE)
@@ -72,6 +74,61 @@ static void take_rows(KerfSheet *sheet)
 	sheet->room -= sheet->n_rows;
 }
 
+/* A table may hold several charts, which the names in its key tell apart. */
+static bool are_in_one_chart(const KerfSheet *sheet, size_t row, size_t other)
+{
+	for (int i = 0; i < (int)kerf_table_get_schema(sheet->table)->n_columns; i++) {
+		KerfValue a = get_value(sheet, row, i), b = get_value(sheet, other, i);
+
+		if (get_column(sheet, i)->key && a.kind == KERF_VALUE_STRING &&
+		    (b.kind != KERF_VALUE_STRING || !g_str_equal(a.string, b.string)))
+			return false;
+	}
+	return true;
+}
+
+static void finish_histogram(KerfSheet *sheet)
+{
+	for (; sheet->n_others && are_in_one_chart(sheet, sheet->n_rows - 1, sheet->n_rows);
+	     sheet->n_others--)
+		sheet->n_rows++;
+}
+
+/* Keeps both ends, and of each stretch between them the longest bar, so that no peak is lost. */
+static void thin_series(KerfSheet *sheet)
+{
+	size_t last = sheet->n_rows + sheet->n_others - 1;
+	size_t ends = sheet->n_rows > 2, stretches = sheet->n_rows - 2 * ends;
+	size_t between = last + 1 - 2 * ends;
+
+	if (!are_in_one_chart(sheet, 0, last))
+		return;
+	sheet->picked = g_new0(size_t, sheet->n_rows);
+	sheet->picked[sheet->n_rows - 1] = last;
+	for (size_t i = 0; i < stretches; i++) {
+		size_t best = ends + i * between / stretches;
+
+		for (size_t row = best; row < ends + (i + 1) * between / stretches; row++)
+			if (get_bar(sheet, row) > get_bar(sheet, best))
+				best = row;
+		sheet->picked[ends + i] = best;
+	}
+}
+
+/* The first rows of a ranking are what matters of it, but those of a chart are not. */
+static void fit_chart(KerfSheet *sheet)
+{
+	KerfView view = kerf_table_get_schema(sheet->table)->view;
+	bool is_cut = sheet->n_others && !kerf_table_is_streamed(sheet->table);
+
+	if (is_cut && view == KERF_VIEW_HISTOGRAM)
+		finish_histogram(sheet);
+	else if (is_cut && view == KERF_VIEW_SERIES)
+		thin_series(sheet);
+	for (size_t row = 0; sheet->bar >= 0 && row < sheet->n_rows; row++)
+		sheet->longest_bar = fmax(sheet->longest_bar, get_bar(sheet, get_row(sheet, row)));
+}
+
 KerfSheet *kerf_sheet_new(KerfTable *table, size_t max_rows)
 {
 	KerfSheet *sheet = g_new0(KerfSheet, 1);
@@ -85,6 +142,7 @@ KerfSheet *kerf_sheet_new(KerfTable *table, size_t max_rows)
 	sheet->cwd = g_get_current_dir();
 	for (size_t i = 0; i < kerf_table_get_schema(table)->n_columns; i++)
 		place_column(sheet, (int)i);
+	fit_chart(sheet);
 	sheet->n_columns = sheet->sources->len;
 	if (sheet->bar >= 0 || has_any(sheet, sheet->file) || has_any(sheet, sheet->module))
 		sheet->n_columns++;
@@ -96,6 +154,7 @@ void kerf_sheet_free(KerfSheet *sheet)
 	if (!sheet)
 		return;
 	g_array_unref(sheet->sources);
+	g_free(sheet->picked);
 	g_free(sheet->cwd);
 	g_free(sheet);
 }
@@ -137,11 +196,11 @@ GStrv kerf_sheet_row(const KerfSheet *sheet, size_t row)
 	GStrv cells = g_new0(char *, sheet->n_columns + 1);
 	size_t i;
 
+	row = get_row(sheet, row);
 	for (i = 0; i < sheet->sources->len; i++)
 		cells[i] = format_cell(sheet, row, get_source(sheet, i));
 	if (sheet->bar >= 0)
-		cells[i] = kerf_cell_bar(kerf_value_to_double(get_value(sheet, row, sheet->bar)) /
-					 sheet->longest_bar);
+		cells[i] = kerf_cell_bar(get_bar(sheet, row) / sheet->longest_bar);
 	else if (i < sheet->n_columns)
 		cells[i] = kerf_cell_where(get_value(sheet, row, sheet->file),
 					   get_value(sheet, row, sheet->line),
@@ -172,12 +231,15 @@ GStrv kerf_sheet_others(const KerfSheet *sheet)
 		int source = get_source(sheet, i);
 		const KerfColumn *column = get_column(sheet, source);
 
-		cells[i] = column->additive && is_known
+		cells[i] = column->additive && is_known && !sheet->picked
 				   ? kerf_cell_text(column, sum_others(sheet, source))
 				   : g_strdup("");
 	}
 	if (!is_known)
 		cells[sheet->n_numbers] = g_strdup("more (--all lists them)");
+	else if (sheet->picked)
+		cells[sheet->n_numbers] = g_strconcat(kerf_format_count(sheet->n_others).text,
+						      " more in between (--all lists them)", NULL);
 	else
 		cells[sheet->n_numbers] =
 			g_strconcat(kerf_format_count(sheet->n_others).text,

@@ -14,6 +14,7 @@ typedef struct {
 	size_t n_others;  /* left out; of a streamed table, only some of them */
 
 	KerfTable *table;
+	size_t *picked;         /* the table's row behind each one, if they are not its first */
 	size_t room;            /* for more rows */
 	GArray *sources;        /* of int: the table's column behind each one before "where" */
 	int file, line, module; /* the table's columns behind "where", or -1 */
