@@ -66,6 +66,18 @@ static struct kerf_wire_heap_process *get_process(const KerfHeap *heap, uint32_t
 	return &heap->shared->processes[(number - 1) % KERF_HEAP_PROCESS_COUNT];
 }
 
+/* Its main thread may have ended before the others, and then looks like a dead process. */
+static bool is_running(const struct kerf_wire_heap_process *process)
+{
+	uint32_t pid = process->pid;
+	g_autoptr(GArray) tids = NULL;
+
+	if (kerf_process_is_alive(pid))
+		return true;
+	tids = kerf_process_list_threads(pid);
+	return tids->len > 1;
+}
+
 void kerf_heap_close_account(KerfHeap *heap, unsigned ring)
 {
 	struct kerf_wire_heap_account *account = &heap->shared->accounts[ring];
@@ -75,8 +87,9 @@ void kerf_heap_close_account(KerfHeap *heap, unsigned ring)
 		return;
 	if (!process->ended_in)
 		kerf_wire_heap_report(heap->shared, process, account->unreported);
-	account->process = account->unreported = 0;
+	/* In this order, so that the runtime finds a killed process by the one or the other. */
 	process->threads--;
+	account->process = account->unreported = 0;
 }
 
 static KerfHeapTotal read_cell(const KerfHeap *heap, uint32_t index, uint64_t epoch)
@@ -153,7 +166,7 @@ static bool is_gone(const KerfHeap *heap, const struct kerf_wire_heap_process *p
 		if (other->pid == process->pid && other->serial > process->serial)
 			return true;
 	/* It may have opened an account since, and ended with records still in its ring. */
-	return !kerf_process_is_alive(process->pid) && !process->threads;
+	return !is_running(process) && !process->threads;
 }
 
 static uint64_t *add_event(KerfHeap *heap, KerfEventClass class, uint64_t time, size_t words)
@@ -280,8 +293,8 @@ void kerf_heap_finish(KerfHeap *heap, uint32_t pid)
 
 	catch_up(heap, pid);
 	for (uint32_t number = 1; number <= KERF_HEAP_PROCESS_COUNT; number++)
-		if (get_process(heap, number)->serial &&
-		    kerf_process_is_alive(get_process(heap, number)->pid))
+		if (get_process(heap, number)->serial && !get_process(heap, number)->ended_in &&
+		    is_running(get_process(heap, number)))
 			kerf_notes_add(&collector->notes,
 				       "measuring ended while the program ran, so its leaks are "
 				       "just the blocks that were live then");

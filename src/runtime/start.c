@@ -29,6 +29,7 @@ void kerf_rt_on_notice(const struct kerf_wire_hook *hook, struct kerf_arch_entry
 		kerf_rt_sampler_stop_thread();
 		if (kerf_rt_thread_get())
 			kerf_rt_stop_readings(kerf_rt_thread_get());
+		kerf_rt_heap_end_thread();
 		kerf_rt_thread_take_leave();
 		break;
 	case KERF_NOTICE_PROCESS_ENDS:

@@ -1,6 +1,6 @@
 /*
- * These hold no state while the allocator runs, since operator new may throw through them. Nor do
- * they read the hook afterwards: Kerf may have detached meanwhile.
+ * Only realloc holds state while the allocator runs, since operator new may throw through its hook.
+ * None reads the hook afterwards: Kerf may have detached meanwhile.
  */
 #include "runtime/heap/allocators.h"
 
@@ -72,14 +72,14 @@ uint64_t kerf_rt_reallocate(uint64_t old, uint64_t b, uint64_t c, const struct k
 	enum kerf_wire_allocator allocator = hook->tag;
 	uint64_t count = allocator == KERF_ALLOCATOR_REALLOCARRAY ? c : 1, address;
 	struct kerf_rt_block block = take_block(old);
-	bool is_temporary = is_latest(old, block);
+	struct kerf_rt_resized *resized = &kerf_rt_allocating.resized;
 
+	if (block.cell)
+		*resized = (struct kerf_rt_resized){ old, block, is_latest(old, block) };
 	kerf_rt_allocating.last = 0;
 	address = run(hook, old, b, c);
-	if (block.cell && (address || !b || !count))
-		kerf_rt_heap_remove(old, block, is_temporary);
-	else if (block.cell)
-		kerf_rt_heap_put_back(old, block);
+	if (block.cell)
+		kerf_rt_heap_end_resizing(address || !b || !count);
 	note_block(address, b * count, allocator, __builtin_frame_address(0));
 	return address;
 }

@@ -1,16 +1,20 @@
 #include "runtime/heap/sums.h"
 
+#include <linux/futex.h>
+#include <time.h>
+
 #include "runtime/emit.h"
 #include "runtime/heap/cells.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 #include "runtime/thread.h"
 
-/* Gaps between samples are even from once to three times this, so a smaller block has one at most.
- */
+/* Gaps between samples are one to three times this, so a smaller block has one at most. */
 #define LEAST_GAP (KERF_HEAP_SAMPLE_BYTES / 2)
 /* Threads that grow together report a new peak only once it is this share higher. */
 #define PEAK_MARGIN_DIVISOR 64
+/* As clock_getcpuclockid gives it. */
+#define CPU_CLOCK_OF_PROCESS(pid) ((int)(~(pid) << 3 | 2))
 
 __thread struct kerf_rt_allocating kerf_rt_allocating __attribute__((tls_model("initial-exec")));
 struct kerf_wire_heap *kerf_rt_heap;
@@ -19,9 +23,56 @@ static enum kerf_wire_heap_mode mode;
 /* Points at 1 + this process's index. A forked child finds that 0. */
 static _Atomic uint32_t *own_process;
 
+static bool is_counting(void)
+{
+	return kerf_rt_heap && kerf_rt_session_is_recording();
+}
+
 static struct kerf_wire_heap_process *get_process(uint32_t number)
 {
 	return &kerf_rt_heap->processes[(number - 1) % KERF_HEAP_PROCESS_COUNT];
+}
+
+/* By its clock, since a sandbox is likelier to allow that than kill. */
+static bool is_reaped(uint32_t pid)
+{
+	struct timespec time;
+
+	return kerf_rt_syscall(SYS_clock_gettime, CPU_CLOCK_OF_PROCESS(pid), &time) == -EINVAL;
+}
+
+static void end_if_vanished(uint32_t number, bool may_be_killed)
+{
+	struct kerf_wire_heap_process *process = get_process(number);
+	uint32_t pid = process->pid;
+
+	if (number == *own_process || process->ended_in || process->live <= 0)
+		return;
+	if ((pid == get_process(*own_process)->pid || (may_be_killed && is_reaped(pid))) &&
+	    process->pid == pid)
+		kerf_wire_heap_end(kerf_rt_heap, process);
+}
+
+/*
+ * A process that was killed, or replaced by exec, could not take its blocks out of the total. Kerf
+ * does that some milliseconds later, which is too late if the next process is already growing.
+ */
+static __attribute__((noinline)) void end_vanished_processes(void)
+{
+	struct kerf_wire_heap *heap = kerf_rt_heap;
+
+	for (uint32_t i = 0; i < kerf_rt_session->rings_used && i < KERF_RING_COUNT; i++) {
+		const struct kerf_wire_ring *ring = &kerf_rt_session->rings[i];
+		uint32_t number =
+			ring->life.word & FUTEX_OWNER_DIED ? heap->accounts[i].process : 0;
+
+		if (number)
+			end_if_vanished(number, !ring->ended_at);
+	}
+	/* Kerf may have closed its accounts while it was still dying. */
+	for (uint32_t i = 0; i < heap->processes_used && i < KERF_HEAP_PROCESS_COUNT; i++)
+		if (heap->processes[i].serial && !heap->processes[i].threads)
+			end_if_vanished(i + 1, true);
 }
 
 static uint32_t enrol_process(void)
@@ -36,10 +87,12 @@ static uint32_t enrol_process(void)
 		if (process->pid || !atomic_compare_exchange_strong(&process->pid, &none, pid))
 			continue;
 		kerf_rt_raise(&heap->processes_used, i + 1);
-		if (atomic_compare_exchange_strong(own_process, &none, i + 1))
+		if (atomic_compare_exchange_strong(own_process, &none, i + 1)) {
 			process->serial = ++heap->serials;
-		else
+			end_vanished_processes();
+		} else {
 			process->pid = 0;
+		}
 	}
 	return *own_process;
 }
@@ -171,10 +224,15 @@ static struct kerf_wire_heap_cell *open_cell(uint32_t index)
 static void report(struct kerf_wire_heap_account *account)
 {
 	struct kerf_wire_heap *heap = kerf_rt_heap;
-	int64_t bytes = account->unreported, live;
+	struct kerf_wire_heap_process *process = get_process(account->process);
+	int64_t bytes = account->unreported, live = heap->live;
 
+	/* Before a peak that other processes have a part in, and once for each batch of growth. */
+	if (live + bytes > heap->peak && live != process->live &&
+	    (live + bytes) / KERF_HEAP_BATCH_BYTES != live / KERF_HEAP_BATCH_BYTES)
+		end_vanished_processes();
 	account->unreported = 0;
-	live = kerf_wire_heap_report(heap, get_process(account->process), bytes);
+	live = kerf_wire_heap_report(heap, process, bytes);
 	if (live > heap->highest)
 		atomic_store_explicit(&heap->highest, live, memory_order_relaxed);
 	if (live > heap->peak) {
@@ -183,12 +241,22 @@ static void report(struct kerf_wire_heap_account *account)
 	}
 }
 
+/* Kerf would settle its account later, by when any number of short threads may have ended. */
+void kerf_rt_heap_end_thread(void)
+{
+	struct kerf_rt_thread *thread = kerf_rt_thread_get();
+
+	kerf_rt_allocating.is_ending = true;
+	if (is_counting() && thread && thread->heap_account)
+		report(thread->heap_account);
+}
+
 /* Only reads the totals until they matter, so that threads do not contend for them. */
 static bool is_worth_reporting(const struct kerf_wire_heap_account *account)
 {
 	int64_t peak = kerf_rt_heap->peak, excess = kerf_rt_heap->live + account->unreported - peak;
 
-	return account->unreported >= KERF_HEAP_BATCH_BYTES ||
+	return account->unreported >= KERF_HEAP_BATCH_BYTES || kerf_rt_allocating.is_ending ||
 	       (excess > 0 && (get_process(account->process)->threads == 1 ||
 			       excess > peak / PEAK_MARGIN_DIVISOR));
 }
@@ -218,11 +286,6 @@ static bool count(uint64_t address, uint64_t size, enum kerf_wire_allocator allo
 	return true;
 }
 
-static bool is_counting(void)
-{
-	return kerf_rt_heap && kerf_rt_session_is_recording();
-}
-
 void kerf_rt_heap_add(enum kerf_wire_allocator allocator, const void *frame)
 {
 	struct kerf_rt_allocating *self = &kerf_rt_allocating;
@@ -234,6 +297,9 @@ void kerf_rt_heap_add(enum kerf_wire_allocator allocator, const void *frame)
 	}
 	if (!is_chosen(size))
 		return;
+	/* One allocator resizes by calling another. The old block must go before the new comes. */
+	if (self->resized.block.cell)
+		kerf_rt_heap_end_resizing(true);
 	/* If that frame is no longer above this one, the signal's handler left it by longjmp. */
 	if (self->busy_at > (uintptr_t)frame) {
 		kerf_rt_heap->missed++;
@@ -253,10 +319,15 @@ struct kerf_rt_block kerf_rt_heap_take(uint64_t address)
 	return is_counting() ? kerf_rt_blocks_take(address) : (struct kerf_rt_block){ 0 };
 }
 
-void kerf_rt_heap_put_back(uint64_t address, struct kerf_rt_block block)
+void kerf_rt_heap_end_resizing(bool is_freed)
 {
-	if (is_counting())
-		kerf_rt_blocks_put(address, block);
+	struct kerf_rt_resized resized = kerf_rt_allocating.resized;
+
+	kerf_rt_allocating.resized.block.cell = 0;
+	if (resized.block.cell && is_freed)
+		kerf_rt_heap_remove(resized.address, resized.block, resized.is_temporary);
+	else if (resized.block.cell && is_counting())
+		kerf_rt_blocks_put(resized.address, resized.block);
 }
 
 void kerf_rt_heap_remove(uint64_t address, struct kerf_rt_block block, bool is_temporary)
@@ -279,7 +350,8 @@ void kerf_rt_heap_remove(uint64_t address, struct kerf_rt_block block, bool is_t
 		return;
 	}
 	thread->heap_account->unreported -= (int64_t)weight.bytes;
-	if (thread->heap_account->unreported <= -KERF_HEAP_BATCH_BYTES)
+	if (thread->heap_account->unreported <= -KERF_HEAP_BATCH_BYTES ||
+	    kerf_rt_allocating.is_ending)
 		report(thread->heap_account);
 	if (mode == KERF_HEAP_EVENTS)
 		kerf_rt_emit_block(KERF_TAG_FREE, block.cell, address, block.size);

@@ -13,6 +13,13 @@ struct kerf_rt_allocating {
 	uint64_t random;          /* 0 until it has drawn */
 	uint64_t busy_at;         /* the frame that is counting, which a signal may interrupt */
 	uint32_t last_cell;
+	bool is_ending; /* so it may hold nothing back */
+	/* What realloc was given, until that is known to be freed. */
+	struct kerf_rt_resized {
+		uint64_t address;
+		struct kerf_rt_block block;
+		bool is_temporary;
+	} resized;
 };
 
 extern __thread struct kerf_rt_allocating kerf_rt_allocating
@@ -25,6 +32,7 @@ void kerf_rt_heap_init(void);
 /* And this on leaving one, while no thread is in the runtime. */
 void kerf_rt_heap_forget(void);
 void kerf_rt_heap_after_fork(void);
+void kerf_rt_heap_end_thread(void);
 void kerf_rt_heap_end_process(void);
 
 /* For the thread's latest block, once its turn has come. @frame is the hook's. */
@@ -34,4 +42,5 @@ void kerf_rt_heap_add(enum kerf_wire_allocator allocator, const void *frame);
 struct kerf_rt_block kerf_rt_heap_take(uint64_t address);
 /* Then one of these. */
 void kerf_rt_heap_remove(uint64_t address, struct kerf_rt_block block, bool is_temporary);
-void kerf_rt_heap_put_back(uint64_t address, struct kerf_rt_block block);
+/* For the thread's @resized, unless an inner allocation has already shown that it is freed. */
+void kerf_rt_heap_end_resizing(bool is_freed);
