@@ -72,9 +72,22 @@ static void find_exported(KerfBinary *binary, const char *prefix, GArray *uses)
 	}
 }
 
-static void find_hidden(KerfBinary *binary, const KerfFunction *function, GArray *uses)
+static bool has_own_malloc(const KerfFunction *functions, size_t count)
 {
-	for (size_t p = 1; function->symbol && p < G_N_ELEMENTS(prefixes); p++)
+	for (size_t i = 0; i < count; i++)
+		if (g_strcmp0(functions[i].symbol, "malloc") == 0)
+			return true;
+	return false;
+}
+
+/* A program exports only what some library asks for, which may not include operator new. */
+static void find_hidden(KerfBinary *binary, const KerfFunction *function, bool takes_bare_names,
+			GArray *uses)
+{
+	/* No header declares that one any more, so it may be a function of the program's own. */
+	if (!function->symbol || g_str_equal(function->symbol, "cfree"))
+		return;
+	for (size_t p = takes_bare_names ? 0 : 1; p < G_N_ELEMENTS(prefixes); p++)
 		for (size_t i = 0; g_str_has_prefix(function->symbol, prefixes[p]) &&
 				   i < G_N_ELEMENTS(allocators);
 		     i++)
@@ -88,9 +101,10 @@ void kerf_allocators_find(KerfBinary *binary, bool is_program, GArray *uses)
 	size_t count = 0;
 	const KerfFunction *functions =
 		is_program ? kerf_binary_get_functions(binary, &count) : NULL;
+	bool is_allocator = has_own_malloc(functions, count);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
 		find_exported(binary, prefixes[i], uses);
 	for (size_t i = 0; i < count; i++)
-		find_hidden(binary, &functions[i], uses);
+		find_hidden(binary, &functions[i], is_allocator, uses);
 }
