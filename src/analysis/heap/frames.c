@@ -2,6 +2,10 @@
 
 /* These allocate only on their callers' behalf, as do the standard containers. */
 static const char *const known_wrappers[] = { "operator new*",
+					      "malloc", /* these three are inlined in the loader */
+					      "calloc",
+					      "realloc",
+					      "__cxa_allocate_exception",
 					      "strdup",
 					      "__strdup",
 					      "__GI___strdup",
@@ -28,6 +32,8 @@ static const char *const known_wrappers[] = { "operator new*",
 					      NULL };
 
 #define RUST_LIBRARY "/rustc/"
+/* By module, as its allocating functions have no symbols. */
+#define FORTRAN_LIBRARY "libgfortran.so"
 
 typedef enum {
 	JUDGED = 1,
@@ -117,7 +123,8 @@ static Verdict judge_function(KerfFrameRules *rules, uint32_t number)
 		g_byte_array_append(rules->by_function, &(guint8){ 0 }, 1);
 	if (rules->by_function->data[number])
 		return rules->by_function->data[number];
-	if (entry->file && g_str_has_prefix(entry->file, RUST_LIBRARY))
+	if ((entry->file && g_str_has_prefix(entry->file, RUST_LIBRARY)) ||
+	    (entry->module && g_str_has_prefix(entry->module, FORTRAN_LIBRARY)))
 		verdict |= WRAPS;
 	for (const char *const *glob = known_wrappers; *glob; glob++)
 		verdict |= g_pattern_match_simple(*glob, entry->name) ? WRAPS : 0;
