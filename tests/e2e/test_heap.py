@@ -14,6 +14,8 @@ COLUMNS = ["allocations", "allocated_bytes", "leaked_bytes", "temporary_allocati
 ALLOCATORS = [[], ["-Wl,--no-as-needed", "-l:libjemalloc.so.2"],
               ["-Wl,--no-as-needed", "-l:libtcmalloc_minimal.so.4"]]
 ALLOCATOR_NAMES = ["glibc", "jemalloc", "tcmalloc"]
+UNEXPORTED = ["-static-libstdc++", "-Wl,-u,malloc,-u,_Znwm,--exclude-libs,ALL",
+              "-l:libjemalloc_pic.a"]
 BATCH_BYTES = 64 << 10
 SQL = """create table t(a, b);
     with recursive n(i) as (select 1 union all select i + 1 from n limit 3000)
@@ -62,7 +64,7 @@ def test_each_function(user_kerf, build, flags, mode):
                                                                            [10, 1920, 576, 7])
 
 
-@pytest.mark.parametrize("flags", ALLOCATORS, ids=ALLOCATOR_NAMES)
+@pytest.mark.parametrize("flags", [*ALLOCATORS, UNEXPORTED], ids=[*ALLOCATOR_NAMES, "unexported"])
 def test_new_and_containers(user_kerf, build, flags):
     report = profile(user_kerf, build("heap/objects.cc", "-O2", "-g", *flags), options=["--heap"],
                      status=0, env={"TCMALLOC_LARGE_ALLOC_REPORT_THRESHOLD": "0"})
@@ -74,6 +76,14 @@ def test_new_and_containers(user_kerf, build, flags):
 def test_rust_containers(user_kerf, build):
     assert sites(profile(user_kerf, build("heap/vectors.rs")),
                  "vectors::")["vectors::fill"][:3] == [8, 8 * 1020, 0]
+
+
+def test_fortrans_library_is_no_site(user_kerf, build):
+    rows = profile(user_kerf, build("heap/arrays.f90", "-O1", "-g"), status=0)["tables"]["heap"]
+
+    assert sum(row["allocated_bytes"] for row in rows
+               if (row["file"] or "").endswith("arrays.f90") and row["line"] == 6) >= 800000
+    assert not [row for row in rows if "gfortran" in (row["module"] or "")]
 
 
 def test_failures_and_empty_blocks(user_kerf, blocks):
@@ -113,6 +123,32 @@ def test_children_that_exit_and_exec(user_kerf, blocks):
     assert sites(profile(user_kerf, "sh", "-c", f"{blocks} children; true", status=0)) == {
         "h_first": [1, 1000000, 1000000, 0, 1000000],
         "h_second": [30, 61000000, 61000000, 0, 3000000]}
+
+
+@pytest.mark.parametrize("mode, function", [
+    ("handed_off", "h_first"), ("gathered", "h_second"), ("children_killed", "h_first"),
+    ("array_grown", "h_resize_array"), ("main_ended", "h_first")])
+def test_the_peak_is_of_what_is_live(user_kerf, blocks, mode, function):
+    report = profile(user_kerf, blocks, mode, status=0)
+
+    assert {name: row[4] for name, row in sites(report).items() if row[4]} == {function: 6000000}
+    assert max(row["highest_bytes"] for row in report["tables"]["heap_over_time"]) == pytest.approx(
+        6000000, abs=2 * BATCH_BYTES)
+    assert not {"malloc", "calloc"} & set(sites(report, ""))
+
+
+def test_charts_in_text_have_their_whole_span(user_kerf, blocks):
+    def lines(table, *options):
+        text = user_kerf("report", f"--table={table}", *options).stdout
+        return [line.split() for line in text.splitlines() if re.match(r" +[\d.]+ \S+  ", line)]
+
+    tables = profile(user_kerf, blocks, "burst")["tables"]
+    every, thinned = lines("heap_over_time", "--all"), lines("heap_over_time", "--limit=3")
+
+    assert len(lines("heap_sizes", "--limit=3")) == len(tables["heap_sizes"]) == 16
+    assert len(every) > len(thinned) == 3
+    assert (thinned[0], thinned[-1]) == (every[0], every[-1])
+    assert any("MiB" in line for line in thinned)
 
 
 def test_sigkill(user_kerf, blocks):

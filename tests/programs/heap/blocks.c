@@ -305,6 +305,93 @@ static void plenty(void)
 	use(calloc(1, 1 << 20));
 }
 
+static void *free_it(void *block)
+{
+	free(block);
+	return NULL;
+}
+
+static void *make_one(void *unused)
+{
+	(void)unused;
+	return h_second(60000);
+}
+
+static void *on_thread(void *(*run)(void *), void *argument)
+{
+	pthread_t other;
+
+	pthread_create(&other, NULL, run, argument);
+	pthread_join(other, &argument);
+	return argument;
+}
+
+/* Each of these five has a peak of 6,000,000 bytes in one function. */
+static void handed_off(void)
+{
+	free(h_first(6000000));
+	for (int i = 0; i < 500; i++)
+		on_thread(free_it, h_second(60000));
+}
+
+static void gathered(void)
+{
+	void *blocks[100];
+
+	for (int i = 0; i < 100; i++)
+		blocks[i] = on_thread(make_one, NULL);
+	for (int i = 0; i < 100; i++)
+		free(blocks[i]);
+}
+
+static void children_killed(void)
+{
+	for (int i = 0; i < 20; i++) {
+		if (fork() == 0) {
+			h_second(5000000);
+			raise(SIGKILL);
+		}
+		wait(NULL);
+	}
+	h_first(6000000);
+}
+
+KEPT void *h_resize_array(void *block, size_t count)
+{
+	return use(reallocarray(block, count, 1000));
+}
+
+static void array_grown(void)
+{
+	free(h_resize_array(h_resize_array(NULL, 5000), 6000));
+}
+
+static void *outlive(void *unused)
+{
+	usleep(200000);
+	free(h_first(6000000));
+	return unused;
+}
+
+static void main_ended(void)
+{
+	pthread_t other;
+
+	pthread_create(&other, NULL, outlive, NULL);
+	pthread_exit(NULL);
+}
+
+/* It grows for a while, with one short burst. */
+static void burst(void)
+{
+	for (int i = 0; i < 30; i++) {
+		h_first(1 << i / 2);
+		if (i == 17)
+			free(h_second(8 << 20));
+		usleep(15000);
+	}
+}
+
 static void *churn(void *unused)
 {
 	for (;;)
@@ -335,9 +422,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { MODE(each),     MODE(edges),   MODE(shuffle), MODE(threads),
-		      MODE(children), MODE(killed),  MODE(paths),   MODE(stretches),
-		      MODE(places),   MODE(plugins), MODE(plenty),  MODE(serve) };
+	} modes[] = { MODE(each),       MODE(edges),    MODE(shuffle),         MODE(threads),
+		      MODE(children),   MODE(killed),   MODE(paths),           MODE(stretches),
+		      MODE(places),     MODE(plugins),  MODE(plenty),          MODE(serve),
+		      MODE(handed_off), MODE(gathered), MODE(children_killed), MODE(array_grown),
+		      MODE(main_ended), MODE(burst) };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++)
 		if (strcmp(argv[1], modes[i].name) == 0)
