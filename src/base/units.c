@@ -147,6 +147,14 @@ KerfFormatted kerf_format_number(double number)
 	return format_double("%#.3g", number);
 }
 
+KerfFormatted kerf_format_significant(double number)
+{
+	double size = fabs(number);
+
+	return size == 0 || (size >= 999.95 && size < 1e12) ? format_whole(number)
+							    : format_double("%.4g", number);
+}
+
 KerfFormatted kerf_format_short(double number)
 {
 	return format_double("%g", number);

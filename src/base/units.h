@@ -30,5 +30,8 @@ KerfFormatted kerf_format_percent(double percent);
 /* No more digits than it needs, and six at most: "1", "0.01". */
 KerfFormatted kerf_format_short(double number);
 
+/* For a number of any size: "12", "12,346", "0.1235", "4.47e-07". */
+KerfFormatted kerf_format_significant(double number);
+
 /* Three significant digits, or all of the integer part: "0.0123", "1.50", "12,346". */
 KerfFormatted kerf_format_number(double number);

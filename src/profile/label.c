@@ -56,3 +56,19 @@ char *kerf_label_change(const char *unit, KerfValue number)
 
 	return g_strconcat(is_rise ? "+" : "", text, NULL);
 }
+
+char *kerf_label_significant(const char *unit, KerfValue number)
+{
+	if (find_unit(unit) || number.kind != KERF_VALUE_REAL)
+		return kerf_label_number(unit, number);
+	return g_strdup(kerf_format_significant(number.real).text);
+}
+
+const char *kerf_label_guess_unit(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(shown_units); i++) {
+		if (g_str_has_suffix(name, shown_units[i].suffix))
+			return shown_units[i].unit;
+	}
+	return NULL;
+}

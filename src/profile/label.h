@@ -12,3 +12,9 @@ char *kerf_label_number(const char *unit, KerfValue number);
 
 /* The same with a plus, if it is above zero once rounded. */
 char *kerf_label_change(const char *unit, KerfValue number);
+
+/* As kerf_label_number(), but with kerf_format_significant() where it shows no unit. */
+char *kerf_label_significant(const char *unit, KerfValue number);
+
+/* Lends the unit that a column's name ends in, as "ns" in "wall_ns", or returns NULL. */
+const char *kerf_label_guess_unit(const char *name);

@@ -87,6 +87,14 @@ void kerf_profile_set_summary(KerfProfile *profile, const char *name, KerfValue 
 	json_object_object_add(profile->summary, name, kerf_value_to_json(value));
 }
 
+void kerf_profile_inherit(KerfProfile *profile, const KerfProfile *source)
+{
+	json_object_object_foreach(source->meta, name, value)
+		kerf_profile_set_meta(profile, name, json_object_get(value));
+	for (guint i = 0; i < source->notes->len; i++)
+		kerf_profile_add_note(profile, "%s", (const char *)source->notes->pdata[i]);
+}
+
 KerfValue kerf_profile_get_summary(const KerfProfile *profile, const char *name)
 {
 	return kerf_value_from_json(json_object_object_get(profile->summary, name));

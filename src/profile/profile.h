@@ -37,6 +37,9 @@ void kerf_profile_set_meta(KerfProfile *profile, const char *name, json_object *
 
 void kerf_profile_set_summary(KerfProfile *profile, const char *name, KerfValue value);
 
+/* Gives @profile the meta and the notes of @source, from which it was made. */
+void kerf_profile_inherit(KerfProfile *profile, const KerfProfile *source);
+
 /* Null if there is no such entry. */
 KerfValue kerf_profile_get_summary(const KerfProfile *profile, const char *name);
 

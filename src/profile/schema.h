@@ -49,7 +49,16 @@ typedef enum {
 	KERF_SHOW_BAR,           /* also as a bar, after the names */
 	KERF_SHOW_SIGNED,        /* with a plus if it is above zero: a change */
 	KERF_SHOW_ROW_UNIT,      /* in the unit that its row has in the column "unit" */
+	KERF_SHOW_SIGNIFICANT,   /* whole if it is, else to four digits: for a number of any size */
 } KerfShow;
+
+/* What a column is in the chart of a curve. Rows with the same text in their keys are one chart. */
+typedef enum {
+	KERF_AXIS_NONE,
+	KERF_AXIS_X,
+	KERF_AXIS_POINTS,
+	KERF_AXIS_LINE,
+} KerfAxis;
 
 /* What a column is to a comparison, where its other hints do not say. */
 typedef enum {
@@ -79,6 +88,7 @@ typedef struct {
 	KerfShow show;
 	bool additive; /* text sums it over the rows that it leaves out */
 	KerfColumnRole role;
+	KerfAxis axis;
 } KerfColumn;
 
 typedef struct {

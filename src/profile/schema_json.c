@@ -11,10 +11,11 @@ static const char *const type_names[] = { "string", "integer", "number", "boolea
 static const char *const better_names[] = { "neither", "lower", "higher", NULL };
 static const char *const view_names[] = { "table", "flame", "histogram", "curve", "series", NULL };
 static const char *const show_names[] = {
-	"normal",  "never",         "if-any", "bare",   "where-file", "where-line", "where-module",
-	"seconds", "bare-if-known", "bar",    "signed", "row-unit",   NULL,
+	"normal",  "never",         "if-any", "bare",   "where-file", "where-line",  "where-module",
+	"seconds", "bare-if-known", "bar",    "signed", "row-unit",   "significant", NULL,
 };
 static const char *const role_names[] = { "none", "main", "weight", "module", "exact", NULL };
+static const char *const axis_names[] = { "none", "x", "points", "line", NULL };
 static const char *const compare_names[] = { "normal", "in-full", "on-request", "never", NULL };
 
 const char *kerf_type_get_name(KerfType type)
@@ -46,6 +47,7 @@ static json_object *column_to_json(const KerfColumn *column)
 	add_string(json, "show", column->show ? show_names[column->show] : NULL);
 	add_flag(json, "additive", column->additive);
 	add_string(json, "role", column->role ? role_names[column->role] : NULL);
+	add_string(json, "axis", column->axis ? axis_names[column->axis] : NULL);
 	return json;
 }
 
@@ -136,6 +138,7 @@ static gboolean read_column(json_object *json, GArray *columns, GError **error)
 		.show = enum_hint(json, "show", show_names),
 		.additive = flag_hint(json, "additive"),
 		.role = enum_hint(json, "role", role_names),
+		.axis = enum_hint(json, "axis", axis_names),
 	};
 
 	g_array_append_val(columns, column);

@@ -50,6 +50,8 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 		return bare_number(column, value);
 	if (column->show == KERF_SHOW_SECONDS && value.kind != KERF_VALUE_REAL)
 		return exact_seconds(value);
+	if (column->show == KERF_SHOW_SIGNIFICANT)
+		return kerf_label_significant(column->unit, value);
 	if (column->show == KERF_SHOW_SIGNED)
 		return kerf_label_change(column->unit, value);
 	return kerf_label_number(column->unit, value);

@@ -3,10 +3,10 @@
 
 #include "render/render.h"
 
-void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables, size_t max_rows,
-		      FILE *out);
-void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables, size_t max_rows,
-			  FILE *out);
+void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables,
+		      const KerfRenderOptions *options, FILE *out);
+void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables,
+			  const KerfRenderOptions *options, FILE *out);
 void kerf_render_csv(KerfTable *table, FILE *out);
 
 /* Just the "note:" lines of the text format. */

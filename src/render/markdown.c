@@ -1,5 +1,6 @@
 /* The text format's content as GitHub-flavoured Markdown, for a pull request's comment. */
 #include "base/text.h"
+#include "render/chart.h"
 #include "render/formats.h"
 #include "render/sheet.h"
 
@@ -86,16 +87,30 @@ static void put_table(FILE *out, KerfSheet *sheet)
 	}
 }
 
-void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables, size_t max_rows,
-			  FILE *out)
+static void put_charts(FILE *out, bool *started, const KerfCharts *charts)
+{
+	for (guint i = 0; i < charts->titles->len; i++) {
+		put_paragraph(out, started, "#### ", charts->titles->pdata[i]);
+		fprintf(out, "\n```\n%s```\n", (const char *)charts->pictures->pdata[i]);
+	}
+	put_paragraph(out, started, "", charts->others);
+}
+
+void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables,
+			  const KerfRenderOptions *options, FILE *out)
 {
 	bool started = false;
 
 	put_paragraph(out, &started, "### ", profile->headline);
 	put_paragraph(out, &started, "", profile->subtitle);
 	for (guint i = 0; i < tables->len; i++) {
-		g_autoptr(KerfSheet) sheet = kerf_sheet_new(tables->pdata[i], max_rows);
+		g_autoptr(KerfCharts) charts = kerf_charts_draw(tables->pdata[i], options, 0);
+		g_autoptr(KerfSheet) sheet = kerf_sheet_new(tables->pdata[i], options->max_rows);
 
+		if (charts) {
+			put_charts(out, &started, charts);
+			continue;
+		}
 		put_paragraph(out, &started, "#### ",
 			      kerf_sheet_get_title(tables->pdata[i], tables->len == 1));
 		begin_block(out, &started);

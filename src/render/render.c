@@ -75,7 +75,7 @@ static void write_profile(const KerfProfile *profile, const GPtrArray *tables,
 {
 	switch (options->format) {
 	case KERF_FORMAT_TEXT:
-		kerf_render_text(profile, tables, options->max_rows, out);
+		kerf_render_text(profile, tables, options, out);
 		break;
 	case KERF_FORMAT_JSON:
 		kerf_profile_write_json(profile, tables, out);
@@ -86,7 +86,7 @@ static void write_profile(const KerfProfile *profile, const GPtrArray *tables,
 			kerf_render_notes(profile, options->csv_notes);
 		break;
 	case KERF_FORMAT_MARKDOWN:
-		kerf_render_markdown(profile, tables, options->max_rows, out);
+		kerf_render_markdown(profile, tables, options, out);
 		break;
 	}
 }

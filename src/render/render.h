@@ -21,7 +21,7 @@ typedef struct {
 	KerfFormat format;
 	/*
 	 * NULL-terminated names. Without any, JSON has every table, CSV the first, and text and
-	 * Markdown those that have rows and are not on request.
+	 * Markdown those that have rows and are not on request, with a curve drawn and not listed.
 	 */
 	const char *const *tables;
 	size_t max_rows; /* of each table in text and Markdown; 0 shows all */

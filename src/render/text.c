@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "render/chart.h"
 #include "render/formats.h"
 #include "render/sheet.h"
 
@@ -163,6 +164,30 @@ static void put_table(const Page *page, KerfSheet *sheet)
 		put_window(page, sheet, widths, NULL);
 }
 
+static void put_listing(Page *page, KerfTable *table, size_t max_rows, bool alone)
+{
+	const char *title = kerf_sheet_get_title(table, alone);
+	g_autoptr(KerfSheet) sheet = kerf_sheet_new(table, max_rows);
+
+	begin_paragraph(page);
+	if (title)
+		put_line(page, BOLD, title);
+	put_table(page, sheet);
+}
+
+static void put_charts(Page *page, const KerfCharts *charts)
+{
+	for (guint i = 0; i < charts->titles->len; i++) {
+		begin_paragraph(page);
+		put_line(page, BOLD, charts->titles->pdata[i]);
+		put(page, PLAIN, charts->pictures->pdata[i], "");
+	}
+	if (charts->others) {
+		begin_paragraph(page);
+		put(page, DIM, charts->others, "\n");
+	}
+}
+
 static void put_headline(const Page *page, const char *headline)
 {
 	g_autofree char *safe = kerf_text_sanitize(headline);
@@ -187,8 +212,8 @@ void kerf_render_notes(const KerfProfile *profile, FILE *out)
 	put_notes(&page, profile);
 }
 
-void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables, size_t max_rows,
-		      FILE *out)
+void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables,
+		      const KerfRenderOptions *options, FILE *out)
 {
 	Page page = open_page(out);
 
@@ -200,13 +225,13 @@ void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables, size_
 		put_line(&page, PLAIN, profile->subtitle);
 
 	for (guint i = 0; i < tables->len; i++) {
-		const char *title = kerf_sheet_get_title(tables->pdata[i], tables->len == 1);
-		g_autoptr(KerfSheet) sheet = kerf_sheet_new(tables->pdata[i], max_rows);
+		g_autoptr(KerfCharts) charts =
+			kerf_charts_draw(tables->pdata[i], options, page.width);
 
-		begin_paragraph(&page);
-		if (title)
-			put_line(&page, BOLD, title);
-		put_table(&page, sheet);
+		if (charts)
+			put_charts(&page, charts);
+		else
+			put_listing(&page, tables->pdata[i], options->max_rows, tables->len == 1);
 	}
 
 	if (profile->notes->len || profile->next)
