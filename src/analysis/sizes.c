@@ -4,8 +4,14 @@
 
 #define MAX_SIZES 4096
 
+/* One preemption can be most of a mean. Up to this many calls may be left out of the steady one, */
+#define MAX_DISTURBED 6
+/* if they took this many times as long as the others. */
+#define DISTURBED_RATIO 2
+
 typedef struct {
 	uint64_t calls, returned, returned_ns;
+	uint64_t slowest_ns[MAX_DISTURBED]; /* in descending order */
 	__int128 size_sum;
 } Bucket;
 
@@ -19,6 +25,7 @@ static const KerfColumn columns[] = {
 	{ "size", .type = KERF_INTEGER, .key = true },
 	{ "calls", .type = KERF_INTEGER, .additive = true, .role = KERF_AS_WEIGHT },
 	{ "mean_ns", .type = KERF_NUMBER, .unit = "ns", .better = KERF_LOWER },
+	{ "steady_ns", .type = KERF_NUMBER, .unit = "ns", .better = KERF_LOWER },
 };
 const KerfSchema kerf_sizes_schema = { "sizes", KERF_COLUMNS(columns), .view = KERF_VIEW_CURVE,
 				       .title = "Calls by argument",
@@ -44,6 +51,30 @@ static __int128 mean_size(const Bucket *bucket)
 	return bucket->calls == 1 ? bucket->size_sum : bucket->size_sum / bucket->calls;
 }
 
+static void add_slow_call(Bucket *bucket, uint64_t ns)
+{
+	size_t place = MAX_DISTURBED - 1;
+
+	for (; place && bucket->slowest_ns[place - 1] < ns; place--)
+		bucket->slowest_ns[place] = bucket->slowest_ns[place - 1];
+	bucket->slowest_ns[place] = ns;
+}
+
+static double get_steady_ns(const Bucket *bucket)
+{
+	uint64_t suspects = MIN(bucket->returned * 2 / 3, MAX_DISTURBED);
+	uint64_t kept = bucket->returned - suspects, kept_ns = bucket->returned_ns;
+
+	for (size_t i = 0; i < suspects; i++)
+		kept_ns -= bucket->slowest_ns[i];
+	while (suspects-- && (double)bucket->slowest_ns[suspects] <=
+				     DISTURBED_RATIO * (double)kept_ns / (double)kept) {
+		kept_ns += bucket->slowest_ns[suspects];
+		kept++;
+	}
+	return (double)kept_ns / (double)kept;
+}
+
 /* By the mean of its sizes, which for one call is its own. */
 static void add_to_bucket(KerfSizes *sizes, const Bucket *addition)
 {
@@ -65,6 +96,10 @@ static void add_to_bucket(KerfSizes *sizes, const Bucket *addition)
 	bucket->returned += addition->returned;
 	bucket->returned_ns += addition->returned_ns;
 	bucket->size_sum += addition->size_sum;
+	for (size_t i = 0;
+	     i < MAX_DISTURBED && addition->slowest_ns[i] > bucket->slowest_ns[MAX_DISTURBED - 1];
+	     i++)
+		add_slow_call(bucket, addition->slowest_ns[i]);
 }
 
 static void coarsen(KerfSizes *sizes)
@@ -83,9 +118,10 @@ static void coarsen(KerfSizes *sizes)
 void kerf_sizes_add(KerfSizes *sizes, const KerfCall *call, bool is_signed)
 {
 	bool returned = call->how == KERF_CALL_RETURNED;
+	uint64_t ns = returned ? call->duration_ns : 0;
 	__int128 size = is_signed ? (__int128)(int64_t)call->argument : (__int128)call->argument;
 
-	add_to_bucket(sizes, &(Bucket){ 1, returned, returned ? call->duration_ns : 0, size });
+	add_to_bucket(sizes, &(Bucket){ 1, returned, ns, { ns }, size });
 	while (g_hash_table_size(sizes->buckets) > MAX_SIZES)
 		coarsen(sizes);
 }
@@ -103,7 +139,8 @@ bool kerf_sizes_report(const KerfSizes *sizes, const char *name, KerfTable *tabl
 		kerf_table_add(table, kerf_string(name),
 			       size < 0 ? kerf_int((int64_t)size) : kerf_uint((uint64_t)size),
 			       kerf_uint(bucket->calls),
-			       kerf_real((double)bucket->returned_ns / (double)bucket->returned));
+			       kerf_real((double)bucket->returned_ns / (double)bucket->returned),
+			       kerf_real(get_steady_ns(bucket)));
 	}
 	return sizes->kept_bits < 64;
 }

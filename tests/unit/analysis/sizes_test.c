@@ -11,6 +11,7 @@ enum {
 	SIZE = 1,
 	CALLS,
 	MEAN_NS,
+	STEADY_NS,
 };
 
 typedef struct {
@@ -127,10 +128,39 @@ static void is_exact_up_to_the_limit(void **state G_GNUC_UNUSED)
 	assert_true(assert_summarizes(rand, arguments, MAX_ROWS + 1, false) < MAX_ROWS);
 }
 
+static double get_steady_ns(const uint64_t *durations, size_t count)
+{
+	g_autoptr(KerfTable) table = kerf_table_new(&kerf_sizes_schema);
+	KerfSizes *sizes = kerf_sizes_new();
+
+	for (size_t i = 0; i < count; i++)
+		kerf_sizes_add(
+			sizes,
+			&(KerfCall){ .how = KERF_CALL_RETURNED, .duration_ns = durations[i] },
+			false);
+	kerf_sizes_report(sizes, "f", table);
+	kerf_sizes_free(sizes);
+	return kerf_table_get(table, 0, STEADY_NS).real;
+}
+
+static void leaves_disturbed_calls_out_of_the_steady_time(void **state G_GNUC_UNUSED)
+{
+	uint64_t often_slow[20];
+
+	assert_true(get_steady_ns((uint64_t[]){ 5000 }, 1) == 5000);
+	assert_true(get_steady_ns((uint64_t[]){ 90, 110, 100, 140 }, 4) == 110);
+	assert_true(get_steady_ns((uint64_t[]){ 9000, 90, 4000000, 110, 100 }, 5) == 100);
+	/* Slow calls that are many are the function's own. */
+	for (size_t i = 0; i < G_N_ELEMENTS(often_slow); i++)
+		often_slow[i] = i % 4 ? 300 : 100;
+	assert_true(get_steady_ns(often_slow, G_N_ELEMENTS(often_slow)) == 250);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keeps_totals_and_means),
+		cmocka_unit_test(leaves_disturbed_calls_out_of_the_steady_time),
 		cmocka_unit_test(is_exact_up_to_the_limit),
 	};
 
