@@ -3,7 +3,15 @@
 
 #include "analysis/report.h"
 
+/* When a text file is a plain table. */
+typedef enum {
+	KERF_TABLES_NEVER,
+	KERF_TABLES_UNLESS_LOG, /* if it is called CSV, and has no columns time and name */
+	KERF_TABLES_ALWAYS,
+} KerfTableRule;
+
 typedef struct {
+	KerfTableRule tables;
 	bool as_events;    /* take a file for an event log, whatever it looks like */
 	uint64_t unit_ns;  /* of an event log's times; 0 if the user has not said */
 	int64_t offset_ns; /* added to event logs' times, or if there are none, to traces' */

@@ -3,6 +3,7 @@
 #include "analysis/events/listing.h"
 #include "base/error.h"
 #include "exchange/causal/files.h"
+#include "exchange/table/files.h"
 #include "profile/file.h"
 
 static bool may_be_profile(const char *path, const KerfInputOptions *reading)
@@ -26,6 +27,13 @@ KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading
 				"cannot select events in a file of causal experiments" KERF_CAUSE
 				"it holds only each experiment's totals" KERF_FIX
 				"leave that option out; kerf report has --target and --point");
+		return NULL;
+	}
+	if (kerf_table_files_are_among(paths, reading)) {
+		if (!needs_events)
+			return kerf_table_files_load(paths, error);
+		(void)kerf_fail(error, "cannot select events in a table of measurements" KERF_FIX
+				       "leave that option out");
 		return NULL;
 	}
 	for (const char *const *path = paths; *path; path++) {

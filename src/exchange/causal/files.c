@@ -9,11 +9,6 @@
 
 typedef bool (*Read)(KerfPool *pool, const char *path, GError **error);
 
-static bool is_profile(const char *start)
-{
-	return g_regex_match_simple("^\\s*\\{.*\"kerf\"\\s*:\\s*\\d", start, G_REGEX_DOTALL, 0);
-}
-
 static bool read_saved(KerfPool *pool, const char *path, GError **error)
 {
 	g_autofree char *text = kerf_plain_text_read(path, KERF_PROFILE_MAX_BYTES, error);
@@ -27,7 +22,7 @@ static Read find_reader(const char *path)
 {
 	g_autofree char *start = kerf_plain_text_peek(path);
 
-	if (is_profile(start))
+	if (kerf_is_saved_profile(start))
 		return g_regex_match_simple("\"kind\"\\s*:\\s*\"" KERF_CAUSAL_KIND "\"", start, 0,
 					    0)
 			       ? read_saved
@@ -91,19 +86,4 @@ KerfProfile *kerf_causal_files_load(const char *const *paths, GError **error)
 	kerf_profile_set_subtitle(pool->profile, "%s %s in %s", kerf_format_count(pool->count).text,
 				  pool->count == 1 ? "experiment" : "experiments", inputs);
 	return kerf_pool_finish(pool);
-}
-
-bool kerf_causal_files_save(const KerfProfile *profile, const char *path, GError **error)
-{
-	g_autoptr(KerfOutput) output = kerf_destination_open(path, is_profile, "a profile", error);
-
-	if (!output)
-		return false;
-	kerf_profile_write_json(profile, profile->tables, kerf_output_get_stream(output));
-	if (ftell(kerf_output_get_stream(output)) > (long)KERF_PROFILE_MAX_BYTES)
-		return kerf_fail(error,
-				 "%s would be larger than %s, the limit for a profile" KERF_FIX
-				 "give the files to kerf report as they are",
-				 path, kerf_format_bytes(KERF_PROFILE_MAX_BYTES).text);
-	return kerf_output_commit(output, error);
 }

@@ -8,6 +8,3 @@ bool kerf_causal_files_are_among(const char *const *paths, const KerfInputOption
 
 /* Pools @paths, and fails unless all are such files. A lone saved profile stays as it is. */
 KerfProfile *kerf_causal_files_load(const char *const *paths, GError **error);
-
-/* Saves @profile as JSON. It replaces nothing but another profile. */
-bool kerf_causal_files_save(const KerfProfile *profile, const char *path, GError **error);

@@ -33,11 +33,13 @@ static bool fail_without_header(const char *text, GError **error)
 	if (!*line)
 		return kerf_fail(error, "it is empty" KERF_FIX
 					"check that it was written and copied whole");
-	return kerf_fail(error,
-			 "it has no header with the columns time and name" KERF_CAUSE
-			 "line %zu is: %s" KERF_FIX
-			 "call two columns time and name, in a first row such as: time,name,size",
-			 kerf_plain_text_find_line(text, line - text), shown);
+	return kerf_fail(
+		error,
+		"it has no header with the columns time and name" KERF_CAUSE
+		"line %zu is: %s" KERF_FIX
+		"call two columns time and name, in a first row such as: time,name,size" KERF_OR
+		"add --as table, if it holds measurements and no events",
+		kerf_plain_text_find_line(text, line - text), shown);
 }
 
 static bool find_once(const KerfCsvRow *row, const char *name, int *index, GError **error)
