@@ -69,3 +69,16 @@ void kerf_comparisons_add(KerfTable *comparisons, const KerfJoin *join, const Ke
 				add_metrics(comparisons, join, kerf_join_get_item(join, i),
 					    baseline, inputs[baseline].path);
 }
+
+void kerf_comparisons_add_order(KerfTable *comparisons, const KerfOrderChange *change,
+				const KerfOrders *new, const char *baseline)
+{
+	kerf_table_add(comparisons, kerf_null(), kerf_string(change->name), kerf_string("order"),
+		       kerf_string(kerf_growth_verdict_get_name(change->verdict)),
+		       kerf_real(change->old_cost), kerf_real(change->new_cost),
+		       kerf_real(100 * (change->new_cost / change->old_cost - 1)), kerf_null(),
+		       kerf_null(), kerf_null(), kerf_string(new->unit),
+		       kerf_string(new->is_gain ? "higher" : "lower"), kerf_null(),
+		       kerf_string(KERF_DIFF_ORDERS), kerf_string(baseline), kerf_null(),
+		       kerf_null(), kerf_null());
+}

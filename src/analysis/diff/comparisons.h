@@ -2,8 +2,15 @@
 #pragma once
 
 #include "analysis/diff/join.h"
+#include "analysis/fit/orders.h"
+
+#define KERF_DIFF_ORDERS "orders"
 
 extern const KerfSchema kerf_comparisons_schema;
 
 void kerf_comparisons_add(KerfTable *comparisons, const KerfJoin *join,
 			  const KerfDiffInput *inputs);
+
+/* Adds a row with the metric "order". @new are the new input's. */
+void kerf_comparisons_add_order(KerfTable *comparisons, const KerfOrderChange *change,
+				const KerfOrders *new, const char *baseline);

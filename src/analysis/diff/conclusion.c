@@ -221,9 +221,9 @@ static void note_doubts(KerfProfile *profile, const KerfJoin *join)
 				      join->schema->name);
 }
 
-void kerf_diff_conclude(KerfProfile *profile, const GPtrArray *joins, const KerfDiffInput *inputs)
+void kerf_diff_conclude(KerfProfile *profile, const GPtrArray *joins, const KerfDiffInput *inputs,
+			size_t n_baselines)
 {
-	size_t n_baselines = ((const KerfJoin *)joins->pdata[0])->n_baselines;
 	const KerfJoin *leader = find_leader(joins);
 
 	if (leader) {
@@ -243,6 +243,8 @@ void kerf_diff_conclude(KerfProfile *profile, const GPtrArray *joins, const Kerf
 	}
 	for (size_t i = 0; i <= n_baselines; i++)
 		pass_on_notes(profile, inputs, n_baselines, &inputs[i]);
-	kerf_profile_add_note(profile, "single runs carry no interval, so a change may be noise; "
-				       "compare two runs of one build to see how much there is");
+	if (joins->len)
+		kerf_profile_add_note(profile,
+				      "single runs carry no interval, so a change may be noise; "
+				      "compare two runs of one build to see how much there is");
 }

@@ -3,5 +3,6 @@
 
 #include "analysis/diff/join.h"
 
-/* @joins, of KerfJoin, is not empty, and in the order of the new input's tables. */
-void kerf_diff_conclude(KerfProfile *profile, const GPtrArray *joins, const KerfDiffInput *inputs);
+/* @joins, of KerfJoin, is in the order of the new input's tables. */
+void kerf_diff_conclude(KerfProfile *profile, const GPtrArray *joins, const KerfDiffInput *inputs,
+			size_t n_baselines);

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/comparisons.h"
 #include "analysis/diff/conclusion.h"
+#include "analysis/diff/growth.h"
 #include "analysis/diff/view.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@ typedef struct {
 	size_t n_baselines;
 	KerfProfile *profile;
 	GPtrArray *joins;
-
+	const KerfDiffGrowth *growth; /* NULL if orders are not compared */
 } Diff;
 
 static KerfCompare get_hint(const KerfTable *table)
@@ -138,6 +139,7 @@ static void join_all(const Diff *diff)
 			const char *name = kerf_table_get_schema(tables->pdata[i])->name;
 
 			if (!kerf_table_count_rows(tables->pdata[i]) ||
+			    g_str_equal(name, KERF_DIFF_ORDERS) ||
 			    get_strictest_hint(diff, name) >= KERF_COMPARE_ON_REQUEST)
 				continue;
 			if (input == diff->n_baselines)
@@ -161,7 +163,8 @@ static bool check_baseline(const Diff *diff, size_t baseline, GError **error)
 		if (join->tables[baseline])
 			return true;
 	}
-	return kerf_fail(error,
+	return kerf_diff_growth_covers(diff->growth, baseline) ||
+	       kerf_fail(error,
 			 "%s and %s have no table in common, with the same key and units" KERF_CAUSE
 			 "the first has %s; the second has %s" KERF_FIX
 			 "record both with the same options, and select a part that both have",
@@ -186,16 +189,35 @@ static bool match_rows(const Diff *diff, GError **error)
 			 kerf_format_count(count).text, kerf_format_count(MAX_COMPARISONS).text);
 }
 
+static bool names_any(const char *const *names)
+{
+	while (names && *names && g_str_equal(*names, kerf_comparisons_schema.name))
+		names++;
+	return names && *names;
+}
+
+static bool check_orders(const Diff *diff, GError **error)
+{
+	for (size_t i = 0; i < diff->n_baselines; i++)
+		if (kerf_diff_growth_covers(diff->growth, i))
+			return true;
+	return kerf_fail(error,
+			 "cannot compare orders of growth" KERF_CAUSE
+			 "no name has 3 sizes or a model on both sides" KERF_FIX
+			 "record both with --trace 'SITE@argN', where that argument is the size");
+}
+
 static bool choose_tables(const Diff *diff, const char *const *names, GError **error)
 {
+	if (!names_any(names))
+		join_all(diff);
 	for (; names && *names; names++) {
 		if (g_str_equal(*names, kerf_comparisons_schema.name) || is_joined(diff, *names))
 			continue;
-		if (!join_named(diff, *names, error))
+		if (g_str_equal(*names, KERF_DIFF_ORDERS) ? !check_orders(diff, error)
+							  : !join_named(diff, *names, error))
 			return false;
 	}
-	if (!diff->joins->len)
-		join_all(diff);
 	for (size_t i = 0; i < diff->n_baselines; i++)
 		if (!check_baseline(diff, i, error))
 			return false;
@@ -208,11 +230,16 @@ KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const cha
 	g_autoptr(KerfProfile) profile = kerf_profile_new("diff");
 	g_autoptr(GPtrArray) joins = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_join_free);
 	KerfTable *comparisons = kerf_profile_add_table(profile, &kerf_comparisons_schema);
-	Diff diff = { inputs, count - 1, profile, joins };
+	bool has_orders = !names_any(tables) || g_strv_contains(tables, KERF_DIFF_ORDERS);
+	g_autoptr(KerfDiffGrowth) growth =
+		has_orders ? kerf_diff_growth_new(inputs, count - 1) : NULL;
+	Diff diff = { inputs, count - 1, profile, joins, growth };
 
 	g_assert(count >= 2 && count - 1 <= KERF_DIFF_MAX_BASELINES);
 	if (!choose_tables(&diff, tables, error) || !match_rows(&diff, error))
 		return NULL;
+	if (growth)
+		kerf_diff_growth_add(growth, profile, comparisons);
 	for (guint i = 0; i < joins->len; i++) {
 		const KerfJoin *join = joins->pdata[i];
 		/* Counts that are all as they were, after a table that has the answer. */
@@ -222,6 +249,8 @@ KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const cha
 		kerf_comparisons_add(comparisons, join, inputs);
 		kerf_table_set_on_request(kerf_diff_add_view(profile, join), is_dull);
 	}
-	kerf_diff_conclude(profile, joins, inputs);
+	kerf_diff_conclude(profile, joins, inputs, count - 1);
+	if (growth)
+		kerf_diff_growth_conclude(growth, profile, !joins->len);
 	return g_steal_pointer(&profile);
 }

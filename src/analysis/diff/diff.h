@@ -6,6 +6,9 @@
 /* Each takes two more columns for a metric, and a saved table has a limit on those. */
 #define KERF_DIFF_MAX_BASELINES 50
 
+/* In the summary, where orders of growth were compared: how many are clearly worse. */
+#define KERF_DIFF_REGRESSIONS "regressions"
+
 typedef struct {
 	const char *path; /* names it in the result */
 	const KerfProfile *profile;
@@ -16,6 +19,7 @@ typedef struct {
 /*
  * Compares the last of @count inputs with each of the others. The result has the table
  * "comparisons", and then one for people under the name of each table that was compared.
+ * If the inputs have sizes, "orders" comes between those.
  * @tables ends with NULL, or is NULL; if it names any but "comparisons", only those are compared.
  */
 KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,

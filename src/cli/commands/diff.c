@@ -53,7 +53,7 @@ static KerfProfile *compare(const KerfArguments *arguments, const KerfInputOptio
 	return kerf_diff_make(inputs, arguments->operand_count, kerf_result_get_tables(), error);
 }
 
-static bool diff(const KerfArguments *arguments, GError **error)
+static bool diff(const KerfArguments *arguments, bool *is_regression, GError **error)
 {
 	g_autofree char *repeated = kerf_selection_repeat_options();
 	KerfReportOptions options = {
@@ -69,13 +69,19 @@ static bool diff(const KerfArguments *arguments, GError **error)
 	if (options.latency.slowest)
 		return kerf_fail(error, "--slowest lists single transactions, which cannot be "
 					"compared" KERF_FIX "use it with kerf report");
+	reading.tables = MAX(reading.tables, KERF_TABLES_UNLESS_LOG);
 	profile = compare(arguments, &reading, &options, error);
+	*is_regression = profile && kerf_profile_get_summary(profile, KERF_DIFF_REGRESSIONS).uint;
 	return profile && kerf_result_show(profile, stdout, error);
 }
 
 static int run(const KerfArguments *arguments, GError **error)
 {
-	return diff(arguments, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;
+	bool is_regression;
+
+	if (!diff(arguments, &is_regression, error))
+		return KERF_EXIT_ERROR;
+	return is_regression ? KERF_EXIT_CHECK_FAILED : KERF_EXIT_OK;
 }
 
 const KerfCommand kerf_command_diff = {
@@ -89,7 +95,11 @@ const KerfCommand kerf_command_diff = {
 		"or its binary's name differs. A selection applies to every input.\n\n"
 		"The table comparisons has every metric of every row, for scripts. --table chooses "
 		"what to compare, and reaches tables that are otherwise left out, such as callers "
-		"and stacks. Single runs carry no interval, so no change counts as a failure.",
+		"and stacks. Single runs carry no interval, so no change in them counts as a "
+		"failure.\n\n"
+		"Where both sides have sizes, as for kerf fit, or Perun's models, the table orders "
+		"compares how each name grows. A clear rise in order, such as from linear to "
+		"quadratic, is a regression, and fails the check.",
 	.groups = KERF_GROUPS(&kerf_selection_options, &kerf_latency_options,
 			      &kerf_heap_wrapper_options, &kerf_heap_exclusion_options,
 			      &kerf_reading_options, &kerf_result_file_options,
@@ -101,5 +111,6 @@ const KerfCommand kerf_command_diff = {
 		  "See which step of a transaction changed, after start-up." },
 		{ "kerf diff old.kerf new.kerf -o changes.csv", "Save every comparison." }),
 	.operands = { "PATH", 0, KERF_UNLIMITED, .completion = KERF_COMPLETE_PATH },
+	.has_check = true,
 	.run = run,
 };
