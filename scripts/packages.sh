@@ -6,7 +6,8 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libe
 	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
-UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz)
+UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
+	python3-pandas python3-scipy)
 # redis-tools holds the server's binary too. The package redis-server only adds a system daemon.
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev

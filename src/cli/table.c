@@ -13,6 +13,8 @@ extern const KerfCommand kerf_command_tune;
 extern const KerfCommand kerf_command_hybrid;
 extern const KerfCommand kerf_command_cc;
 extern const KerfCommand kerf_command_diff;
+extern const KerfCommand kerf_command_fit;
+extern const KerfCommand kerf_command_cluster;
 extern const KerfCommand kerf_command_import;
 extern const KerfCommand kerf_command_export;
 extern const KerfCommand kerf_command_list;
@@ -33,6 +35,8 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_hybrid,
 	&kerf_command_cc,
 	&kerf_command_diff,
+	&kerf_command_fit,
+	&kerf_command_cluster,
 	&kerf_command_import,
 	&kerf_command_export,
 	&kerf_command_list,
