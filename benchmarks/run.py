@@ -9,6 +9,7 @@ import causal
 import codelets
 import ctf
 import heap
+import models
 import probes
 import sampling
 import tracing
@@ -37,6 +38,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "capture": codelets.costs,
     "extract-real": codelets.real_programs,
     "tune": tuning.against_rebuilds,
+    "models": models.accuracy,
 }
 
 
