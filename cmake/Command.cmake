@@ -18,7 +18,7 @@ kerf_embed_text(src/cli/shell/kerf.bash)
 kerf_embed_text(src/cli/shell/kerf.zsh)
 
 # A library, so that unit tests can link with it. They bring their own main().
-kerf_module(cli kerf_causal kerf_extract kerf_tune kerf_exchange kerf_analysis kerf_record kerf_render
+kerf_module(cli kerf_history kerf_bench kerf_causal kerf_extract kerf_tune kerf_exchange kerf_analysis kerf_record kerf_render
 	kerf_target kerf_profile)
 target_include_directories(kerf_cli PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 get_target_property(cli_sources kerf_cli SOURCES)
@@ -29,7 +29,7 @@ add_executable(kerf src/cli/main.c)
 target_link_libraries(kerf kerf_cli)
 set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 if(TARGET kerf-rt)
-	add_dependencies(kerf kerf-rt kerf-replayer)
+	add_dependencies(kerf kerf-rt kerf-replayer kerf-launcher)
 endif()
 
 add_custom_command(OUTPUT man1/kerf.1

@@ -25,3 +25,10 @@ target_link_options(kerf-replayer PRIVATE -static -nostdlib -no-pie
 set_target_properties(kerf-replayer PROPERTIES
 	RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
 install(TARGETS kerf-replayer RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)
+
+add_executable(kerf-launcher src/launcher/main.c)
+target_link_libraries(kerf-launcher PRIVATE kerf_common_settings)
+target_link_options(kerf-launcher PRIVATE LINKER:-z,now)
+set_target_properties(kerf-launcher PROPERTIES
+	RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+install(TARGETS kerf-launcher RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)

@@ -55,3 +55,8 @@ char *kerf_install_find_replayer(GError **error)
 {
 	return find("replayer", "kerf-replayer", error);
 }
+
+char *kerf_install_find_launcher(GError **error)
+{
+	return find("launcher", "kerf-launcher", error);
+}

@@ -7,3 +7,4 @@
 char *kerf_install_find_runtime(GError **error);
 
 char *kerf_install_find_replayer(GError **error);
+char *kerf_install_find_launcher(GError **error);

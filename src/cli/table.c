@@ -12,6 +12,7 @@ extern const KerfCommand kerf_command_extract;
 extern const KerfCommand kerf_command_tune;
 extern const KerfCommand kerf_command_hybrid;
 extern const KerfCommand kerf_command_cc;
+extern const KerfCommand kerf_command_bench;
 extern const KerfCommand kerf_command_diff;
 extern const KerfCommand kerf_command_fit;
 extern const KerfCommand kerf_command_cluster;
@@ -34,6 +35,7 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_tune,
 	&kerf_command_hybrid,
 	&kerf_command_cc,
+	&kerf_command_bench,
 	&kerf_command_diff,
 	&kerf_command_fit,
 	&kerf_command_cluster,

@@ -28,24 +28,35 @@ static bool parse_list(const char *list, cpu_set_t *cpus)
 	return CPU_COUNT(cpus);
 }
 
-bool kerf_affinity_confine(KerfAffinity *affinity, const char *list, GError **error)
+bool kerf_affinity_parse(const char *list, cpu_set_t *cpus, GError **error)
 {
-	cpu_set_t granted;
+	cpu_set_t own, granted;
 
-	if (!parse_list(list, &affinity->cpus))
+	if (!parse_list(list, cpus))
 		return kerf_fail(
 			error, "\"%s\" is not a list of CPUs" KERF_FIX "write it as in 3 or 0,4-7",
 			list);
-	if (sched_setaffinity(0, sizeof(cpu_set_t), &affinity->cpus) < 0 ||
+	/* Only trying tells what the cpuset allows. */
+	sched_getaffinity(0, sizeof(own), &own);
+	if (sched_setaffinity(0, sizeof(*cpus), cpus) < 0 ||
 	    sched_getaffinity(0, sizeof(granted), &granted) < 0)
 		CPU_ZERO(&granted);
+	sched_setaffinity(0, sizeof(own), &own);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &affinity->cpus) && !CPU_ISSET(cpu, &granted))
+		if (CPU_ISSET(cpu, cpus) && !CPU_ISSET(cpu, &granted))
 			return kerf_fail(error,
 					 "cannot run on CPU %d" KERF_CAUSE
 					 "it is absent, offline or outside your cpuset" KERF_FIX
 					 "choose among those that lscpu -e shows as online",
 					 cpu);
+	return true;
+}
+
+bool kerf_affinity_confine(KerfAffinity *affinity, const char *list, GError **error)
+{
+	if (!kerf_affinity_parse(list, &affinity->cpus, error))
+		return false;
+	sched_setaffinity(0, sizeof(cpu_set_t), &affinity->cpus);
 	affinity->list = list;
 	return true;
 }

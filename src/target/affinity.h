@@ -13,6 +13,9 @@ typedef struct {
 	unsigned looks, overlaps;
 } KerfAffinity;
 
+/* Fails unless Kerf may run on all of @list. */
+bool kerf_affinity_parse(const char *list, cpu_set_t *cpus, GError **error);
+
 /*
  * Keeps this thread, and the threads and helpers that it starts, to @list, such as "0,4-7". Call it
  * after kerf_process_save_inheritance(), so that programs are not affected.

@@ -25,7 +25,7 @@ FLOORS = [
 FLOOR_OF = {folder: floor for floor, folders in enumerate(FLOORS) for folder in folders}
 
 # Code that runs in other processes stands outside the floors.
-GUESTS = {"runtime", "replayer"}
+GUESTS = {"runtime", "replayer", "launcher"}
 GUESTS_MAY_INCLUDE = {"wire", "arch"}
 
 # These, and every header that they reach, use the C library and nothing else.

@@ -118,20 +118,25 @@ void kerf_helper_stop(KerfHelper *helper)
 	helper->pid = 0;
 }
 
-char *kerf_quote_output(int output)
+char *kerf_quote_text(const char *text)
 {
-	off_t size = output >= 0 ? lseek(output, 0, SEEK_END) : 0;
+	g_autofree char *trimmed = g_strchomp(g_strdup(text));
+	g_auto(GStrv) lines = g_strsplit_set(trimmed, "\r\n", -1);
 	GString *quoted = g_string_new(NULL);
-	char text[QUOTED_BYTES + 1] = "";
-	g_auto(GStrv) lines = NULL;
-	guint count;
+	guint count = g_strv_length(lines);
 
-	if (size > 0)
-		kerf_file_read_at(output, text, QUOTED_BYTES, MAX(size - QUOTED_BYTES, 0));
-	lines = g_strsplit_set(g_strchomp(text), "\r\n", -1);
-	count = g_strv_length(lines);
 	for (guint i = count - MIN(count, QUOTED_LINES); i < count; i++)
 		if (*lines[i])
 			g_string_append_printf(quoted, KERF_QUOTE "%s", lines[i]);
 	return g_string_free(quoted, FALSE);
+}
+
+char *kerf_quote_output(int output)
+{
+	off_t size = output >= 0 ? lseek(output, 0, SEEK_END) : 0;
+	char text[QUOTED_BYTES + 1] = "";
+
+	if (size > 0)
+		kerf_file_read_at(output, text, QUOTED_BYTES, MAX(size - QUOTED_BYTES, 0));
+	return kerf_quote_text(text);
 }

@@ -26,3 +26,4 @@ void kerf_helper_stop(KerfHelper *helper);
 
 /* The end of what was printed to the file @output, or -1, as KERF_QUOTE lines for an error. */
 char *kerf_quote_output(int output);
+char *kerf_quote_text(const char *text);
