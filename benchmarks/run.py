@@ -8,6 +8,7 @@ from typing import Callable, Iterator
 import causal
 import codelets
 import ctf
+import gate
 import heap
 import models
 import probes
@@ -39,6 +40,10 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "extract-real": codelets.real_programs,
     "tune": tuning.against_rebuilds,
     "models": models.accuracy,
+    "verdicts": gate.verdicts,
+    "launch": gate.cost_of_a_run,
+    "planted": gate.planted,
+    "log": gate.long_log,
 }
 
 

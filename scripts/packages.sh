@@ -12,10 +12,11 @@ UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
-	valgrind)
+	valgrind libbenchmark-dev hyperfine)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
-	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack)
+	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack
+	hyperfine git python3-scipy)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2

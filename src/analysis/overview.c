@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "profile/cells.h"
 #include "recording/symbols.h"
 
 #define FEW_SAMPLES 50
@@ -43,6 +44,8 @@ static void set_meta(KerfProfile *profile, const KerfManifest *manifest)
 	for (guint i = 0; i < manifest->command->len; i++)
 		json_object_array_add(command, json_object_new_string(manifest->command->pdata[i]));
 	kerf_profile_set_meta(profile, "command", command);
+	if (manifest->commit)
+		kerf_profile_set_meta(profile, "commit", json_object_new_string(manifest->commit));
 	kerf_profile_set_meta(profile, "machine", json_object_get(manifest->machine));
 	kerf_profile_set_meta(profile, "started",
 			      manifest->start_unix_ns ? json_object_new_string(when) : NULL);
@@ -305,6 +308,11 @@ static void set_next(const KerfOverview *overview, const char *report, const cha
 	else if (!leader)
 		kerf_profile_set_next(profile, "kerf record %s %s",
 				      overview->is_traced ? "--sample" : "--trace '*'", target);
+	else if (!options->function &&
+		 kerf_cells_count_rows(kerf_profile_get_table(profile, "sizes")) > 2 &&
+		 g_str_has_prefix(report, "kerf report ") && !strstr(report, " --"))
+		kerf_profile_set_next(profile, "kerf fit%s   (how does it grow?)",
+				      report + strlen("kerf report"));
 	else if (!options->function)
 		kerf_profile_set_next(profile, "%s --function %s   (who calls it?)", report, name);
 	else if (!overview->is_sampled)

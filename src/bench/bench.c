@@ -36,9 +36,9 @@ static bool check_input(const char *command, KerfProfile *profile, GError **erro
 static GPtrArray *plan(const KerfBenchOptions *options)
 {
 	GPtrArray *trials = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_trial_free);
-	KerfRules rules = options->rules;
+	KerfRules rules = options->measuring.rules;
 
-	if (!options->budget_ns && !rules.most_rounds)
+	if (!options->measuring.budget_ns && !rules.most_rounds)
 		rules.usual_ns = (options->commands[1] ? COMPARING_NS : TIMING_NS) /
 				 (options->sweep->len > 1 ? SWEEP_DIVISOR : 1);
 	for (guint i = 0; i < options->sweep->len; i++) {
@@ -89,20 +89,22 @@ static void conclude(const KerfBenchOptions *options, const GPtrArray *trials,
 
 KerfProfile *kerf_bench(const KerfBenchOptions *options, GError **error)
 {
-	uint64_t deadline =
-		options->budget_ns ? kerf_monotonic_ns() + options->budget_ns : UINT64_MAX;
+	uint64_t deadline = options->measuring.budget_ns
+				    ? kerf_monotonic_ns() + options->measuring.budget_ns
+				    : UINT64_MAX;
 	g_autoptr(KerfProfile) profile = kerf_profile_new("bench");
 	g_autoptr(GPtrArray) trials = plan(options);
-	g_autoptr(KerfLauncher) launcher = kerf_launcher_new(true, options->shows_output, error);
+	g_autoptr(KerfLauncher) launcher =
+		kerf_launcher_new(true, options->measuring.shows_output, error);
 	g_autofree char *commit = kerf_git_find_head();
 	g_autoptr(GArray) comparisons = NULL;
 
 	json_object_put(profile->meta);
 	profile->meta = kerf_machine_describe_run((char *const *)options->commands);
 	kerf_profile_set_meta(profile, "commit", commit ? json_object_new_string(commit) : NULL);
-	kerf_profile_set_meta(profile, "seed", json_object_new_int64(options->seed));
+	kerf_profile_set_meta(profile, "seed", json_object_new_int64(options->measuring.seed));
 	if (!launcher || !check_input(*options->commands, profile, error) ||
-	    !kerf_trials_run(trials, launcher, deadline, options->seed, "runs", error))
+	    !kerf_trials_run(trials, launcher, deadline, options->measuring.seed, "runs", error))
 		return NULL;
 	comparisons = kerf_trials_compare(trials);
 	if (comparisons->len)

@@ -10,10 +10,7 @@ typedef struct {
 	const char *const *commands; /* ends with NULL */
 	const char *setup, *prepare; /* or NULL */
 	const KerfSweep *sweep;
-	KerfRules rules;
-	uint64_t budget_ns; /* 0 for none */
-	guint32 seed;
-	bool shows_output;
+	KerfMeasuring measuring;
 } KerfBenchOptions;
 
 KerfProfile *kerf_bench(const KerfBenchOptions *options, GError **error);

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/install.h"
+#include "base/progress.h"
 #include "base/time.h"
 #include "base/words.h"
 #include "target/process.h"
@@ -30,6 +31,7 @@ struct KerfLauncher {
 	off_t input_offset; /* negative for /dev/null */
 	bool shows_output;
 	uint64_t deadline;
+	const char *activity;
 	GString *printed;
 	struct kerf_wire_launch request;
 };
@@ -84,6 +86,11 @@ void kerf_launcher_free(KerfLauncher *launcher)
 void kerf_launcher_set_deadline(KerfLauncher *launcher, uint64_t deadline)
 {
 	launcher->deadline = deadline;
+}
+
+void kerf_launcher_set_activity(KerfLauncher *launcher, const char *activity)
+{
+	launcher->activity = activity;
 }
 
 const char *kerf_launcher_get_results(const KerfLauncher *launcher)
@@ -196,6 +203,9 @@ static void await(KerfLauncher *launcher, const KerfLaunch *launch, KerfOutcome 
 {
 	struct pollfd ends[] = { { launcher->socket, POLLIN, 0 },
 				 { launcher->messages, POLLIN, 0 } };
+	g_autoptr(KerfProgress) progress = launcher->activity && !launcher->shows_output
+						   ? kerf_progress_new(launcher->activity, 0)
+						   : NULL;
 	uint64_t kill_at = UINT64_MAX, look_at = 0;
 
 	do {
@@ -210,6 +220,8 @@ static void await(KerfLauncher *launcher, const KerfLaunch *launch, KerfOutcome 
 			kill_at = now + GRACE_NS;
 			kill(-launcher->pid, SIGTERM);
 		}
+		if (progress)
+			kerf_progress_show(progress, launcher->activity);
 		if (now >= kill_at)
 			kill(-launcher->pid, SIGKILL);
 		if (poll(ends, G_N_ELEMENTS(ends),

@@ -34,6 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfLauncher, kerf_launcher_free)
 /* On the monotonic clock; UINT64_MAX for none. */
 void kerf_launcher_set_deadline(KerfLauncher *launcher, uint64_t deadline);
 
+/* Shows @activity, or with NULL nothing, on the progress line while a run lasts. It is borrowed. */
+void kerf_launcher_set_activity(KerfLauncher *launcher, const char *activity);
+
 /* A run that fails is no error here. */
 bool kerf_launcher_run(KerfLauncher *launcher, KerfLaunch launch, KerfOutcome *outcome,
 		       GError **error);

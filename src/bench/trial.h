@@ -39,6 +39,15 @@ typedef struct {
 	cpu_set_t cpus;
 } KerfRules;
 
+/* What the command line says. */
+typedef struct {
+	KerfRules rules;
+	bool has_threshold, has_pin, has_warmups;
+	uint64_t budget_ns; /* 0 for none */
+	guint32 seed;
+	bool shows_output;
+} KerfMeasuring;
+
 typedef struct KerfTrial KerfTrial;
 
 struct KerfTrial {

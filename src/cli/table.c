@@ -16,6 +16,9 @@ extern const KerfCommand kerf_command_bench;
 extern const KerfCommand kerf_command_diff;
 extern const KerfCommand kerf_command_fit;
 extern const KerfCommand kerf_command_cluster;
+extern const KerfCommand kerf_command_check;
+extern const KerfCommand kerf_command_bisect;
+extern const KerfCommand kerf_command_history;
 extern const KerfCommand kerf_command_import;
 extern const KerfCommand kerf_command_export;
 extern const KerfCommand kerf_command_list;
@@ -39,6 +42,9 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_diff,
 	&kerf_command_fit,
 	&kerf_command_cluster,
+	&kerf_command_check,
+	&kerf_command_bisect,
+	&kerf_command_history,
 	&kerf_command_import,
 	&kerf_command_export,
 	&kerf_command_list,

@@ -75,14 +75,14 @@ static const Importer *find_importer(const char *path, const KerfInputOptions *o
 		if (importers[i].recognises(path, options))
 			return &importers[i];
 	}
-	(void)kerf_fail(error,
-			"cannot tell what %s is" KERF_CAUSE
-			"it does not start as CSV or JSON lines with a time and a name" KERF_FIX
-			"name an event log, a profile of Coz, Omnitrace or Perun, or the directory "
-			"of a CTF "
-			"trace or a recording" KERF_OR
-			"add --as events or --as table, to read it as that all the same",
-			path);
+	(void)kerf_fail(
+		error,
+		"cannot tell what %s is" KERF_CAUSE
+		"it does not start as CSV or JSON lines with a time and a name" KERF_FIX
+		"name an event log, a profile of Coz, Omnitrace or Perun, the JSON of hyperfine or "
+		"Google Benchmark, or the directory of a CTF trace or a recording" KERF_OR
+		"add --as events or --as table, to read it as that all the same",
+		path);
 	return NULL;
 }
 

@@ -110,9 +110,7 @@ static void read_results(KerfFigures *figures, const KerfTable *results)
 				kerf_figures_get(figures, kerf_cells_get_text(results, row, "name"),
 						 kerf_cells_get_text(results, row, "metric"),
 						 kerf_cells_get_text(results, row, "unit"),
-						 g_str_equal(better, "higher")  ? KERF_HIGHER
-						 : g_str_equal(better, "lower") ? KERF_LOWER
-										: KERF_NEITHER)
+						 kerf_better_from_name(better))
 					->values,
 				value);
 	}

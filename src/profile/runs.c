@@ -165,6 +165,13 @@ char *kerf_parameters_fill(KerfParameters parameters, const char *text)
 	return g_string_free(filled, FALSE);
 }
 
+static bool has_word(const char *text, const char *word)
+{
+	const char *at = strstr(text, word);
+
+	return at && at > text && !g_ascii_isalnum(at[-1]) && !g_ascii_isalnum(at[strlen(word)]);
+}
+
 char *kerf_parameters_label(KerfParameters parameters, const char *text)
 {
 	g_autofree char *filled = kerf_parameters_fill(parameters, text);
@@ -173,7 +180,7 @@ char *kerf_parameters_label(KerfParameters parameters, const char *text)
 	for (; parameters && *parameters; parameters += 2) {
 		g_autofree char *place = g_strdup_printf("{%s}", parameters[0]);
 
-		if (!strstr(text, place))
+		if (!strstr(text, place) && !has_word(text, parameters[1]))
 			g_string_append_printf(label, "%s%s=%s", label->len ? " " : "",
 					       parameters[0], parameters[1]);
 	}
@@ -210,13 +217,9 @@ static KerfTable *get_table(KerfProfile *profile, const KerfSchema *schema)
 void kerf_results_add(KerfProfile *profile, const char *name, const char *version,
 		      const KerfFigure *like, double value)
 {
-	static const char *const directions[] = {
-		[KERF_LOWER] = "lower", [KERF_HIGHER] = "higher"
-	};
-
 	kerf_table_add(get_table(profile, &result_schema), kerf_string(name), kerf_string(version),
 		       kerf_string(like->metric), to_value(value), kerf_string(like->unit),
-		       kerf_string(directions[like->better]));
+		       kerf_string(kerf_better_get_name(like->better)));
 }
 
 static double find_median(const KerfFigures *figures, const char *name, const char *metric)

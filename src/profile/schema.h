@@ -50,6 +50,7 @@ typedef enum {
 	KERF_SHOW_SIGNED,        /* with a plus if it is above zero: a change */
 	KERF_SHOW_ROW_UNIT,      /* in the unit that its row has in the column "unit" */
 	KERF_SHOW_SIGNIFICANT,   /* whole if it is, else to four digits: for a number of any size */
+	KERF_SHOW_HASH,          /* only its start: a commit */
 } KerfShow;
 
 /* What a column is in the chart of a curve. Rows with the same text in their keys are one chart. */
@@ -102,3 +103,7 @@ typedef struct {
 } KerfSchema;
 
 #define KERF_COLUMNS(array) .columns = (array), .n_columns = sizeof(array) / sizeof((array)[0])
+
+/* NULL for neither, as which any other name counts. */
+const char *kerf_better_get_name(KerfBetter better);
+KerfBetter kerf_better_from_name(const char *name);

@@ -11,8 +11,9 @@ static const char *const type_names[] = { "string", "integer", "number", "boolea
 static const char *const better_names[] = { "neither", "lower", "higher", NULL };
 static const char *const view_names[] = { "table", "flame", "histogram", "curve", "series", NULL };
 static const char *const show_names[] = {
-	"normal",  "never",         "if-any", "bare",   "where-file", "where-line",  "where-module",
-	"seconds", "bare-if-known", "bar",    "signed", "row-unit",   "significant", NULL,
+	"normal",     "never",        "if-any",      "bare",          "where-file",
+	"where-line", "where-module", "seconds",     "bare-if-known", "bar",
+	"signed",     "row-unit",     "significant", "hash",          NULL,
 };
 static const char *const role_names[] = { "none", "main", "weight", "module", "exact", NULL };
 static const char *const axis_names[] = { "none", "x", "points", "line", NULL };
@@ -42,7 +43,7 @@ static json_object *column_to_json(const KerfColumn *column)
 	add_string(json, "name", column->name);
 	add_string(json, "type", type_names[column->type]);
 	add_string(json, "unit", column->unit);
-	add_string(json, "better", column->better ? better_names[column->better] : NULL);
+	add_string(json, "better", kerf_better_get_name(column->better));
 	add_string(json, "heading", column->heading);
 	add_string(json, "show", column->show ? show_names[column->show] : NULL);
 	add_flag(json, "additive", column->additive);
@@ -185,4 +186,14 @@ gboolean kerf_schema_from_json(json_object *json, KerfSchema *schema, GArray *co
 	schema->on_request = flag_hint(json, "on_request");
 	schema->compare = enum_hint(json, "compare", compare_names);
 	return !key || read_key(key, columns, error);
+}
+
+const char *kerf_better_get_name(KerfBetter better)
+{
+	return better ? better_names[better] : NULL;
+}
+
+KerfBetter kerf_better_from_name(const char *name)
+{
+	return MAX(find_name(better_names, name), KERF_NEITHER);
 }

@@ -72,7 +72,7 @@ static int rank(const KerfComparison *one)
 static int compare_importance(gconstpointer a, gconstpointer b)
 {
 	const KerfComparison *first = a, *second = b;
-	double gap = first->verdict < KERF_VERDICT_BETTER
+	double gap = first->verdict < KERF_VERDICT_INCONCLUSIVE
 			     ? 0
 			     : fabs(second->shift.estimate) - fabs(first->shift.estimate);
 

@@ -1,6 +1,7 @@
 /* What the manifest says of a run before it begins. */
 #include <sys/stat.h>
 
+#include "base/git.h"
 #include "base/time.h"
 #include "record/run.h"
 #include "target/machine.h"
@@ -45,6 +46,7 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 	manifest->heap = g_strdup(kerf_heap_name_mode(options->heap));
 	manifest->attached_pid = options->pid;
 	manifest->is_causal = options->conductor;
+	manifest->commit = running ? NULL : kerf_git_find_head();
 	manifest->machine = kerf_machine_describe();
 	manifest->clock = g_strdup(collector->clock.is_tsc ? "tsc" : "monotonic");
 	manifest->start_time = kerf_clock_now(&collector->clock);

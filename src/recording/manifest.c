@@ -36,6 +36,7 @@ static const struct {
 	FIELD("cut_short", was_cut_short, FIELD_BOOLEAN),
 	FIELD("command", command, FIELD_STRINGS),
 	FIELD("attached_pid", attached_pid, FIELD_COUNT),
+	FIELD("commit", commit, FIELD_STRING),
 	FIELD("machine", machine, FIELD_OBJECT),
 	FIELD("runs", runs, FIELD_COUNT),
 	FIELD("causal", is_causal, FIELD_BOOLEAN),
@@ -122,6 +123,7 @@ void kerf_manifest_free(KerfManifest *manifest)
 	g_array_unref(manifest->imported_sizes);
 	json_object_put(manifest->machine);
 	g_free(manifest->uuid);
+	g_free(manifest->commit);
 	g_free(manifest->clock);
 	g_free(manifest->sampler);
 	g_free(manifest->heap);

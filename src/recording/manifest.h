@@ -20,6 +20,7 @@ typedef struct {
 	bool was_cut_short;    /* by a failure to write */
 	GPtrArray *command;    /* of char * */
 	uint64_t attached_pid; /* 0 if Kerf started the program */
+	char *commit;          /* that was checked out where it ran, or NULL */
 	json_object *machine;  /* or NULL */
 	uint64_t runs;         /* how often Kerf started it */
 	bool is_causal;

@@ -6,6 +6,7 @@
 #include "profile/label.h"
 
 #define BAR_WIDTH 32
+#define HASH_LENGTH 10
 
 char *kerf_cell_heading(const KerfColumn *column)
 {
@@ -42,6 +43,11 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 {
 	if (value.kind == KERF_VALUE_NULL)
 		return g_strdup(column->type == KERF_STRING ? "" : "-");
+	if (value.kind == KERF_VALUE_STRING && column->show == KERF_SHOW_HASH) {
+		g_autofree char *start = g_strndup(value.string, HASH_LENGTH);
+
+		return kerf_text_sanitize(start);
+	}
 	if (value.kind == KERF_VALUE_STRING)
 		return kerf_text_sanitize(value.string);
 	if (value.kind == KERF_VALUE_BOOL)

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "base/tool.h"
 #include "tune/ir.h"
 #include "tune/recipe.h"
-#include "tune/scratch.h"
 
 typedef struct {
 	const char *const *arguments;

@@ -6,11 +6,11 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "base/scratch.h"
 #include "base/time.h"
 #include "codelet/replay/compare.h"
 #include "codelet/replay/job.h"
 #include "target/process.h"
-#include "tune/scratch.h"
 
 #define PROCESS_BUDGET_NS (25 * KERF_NS_PER_MS)
 #define ROUNDS_BEFORE_DROPPING 2

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "base/scratch.h"
 #include "base/time.h"
 #include "profile/file.h"
 #include "record/record.h"
@@ -12,7 +13,6 @@
 #include "target/server/helper.h"
 #include "tune/gain.h"
 #include "tune/graft.h"
-#include "tune/scratch.h"
 
 #define LEAST_PAIRS 3
 #define SAMPLE_HZ 999

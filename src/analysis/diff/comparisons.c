@@ -34,9 +34,6 @@ const KerfSchema kerf_comparisons_schema = {
 static void add_metrics(KerfTable *comparisons, const KerfJoin *join, const KerfJoined *item,
 			size_t baseline, const char *path)
 {
-	static const char *const directions[] = {
-		[KERF_LOWER] = "lower", [KERF_HIGHER] = "higher"
-	};
 	g_autofree char *name = kerf_join_format_name(join, item);
 	const char *verdict = kerf_join_has(join, item, baseline) ? NULL : "new";
 
@@ -52,7 +49,7 @@ static void add_metrics(KerfTable *comparisons, const KerfJoin *join, const Kerf
 			       kerf_string(column->name), kerf_string(verdict), old, new,
 			       kerf_join_get_change(join, item, baseline, metric), kerf_null(),
 			       kerf_null(), kerf_null(), kerf_string(column->unit),
-			       kerf_string(directions[column->better]),
+			       kerf_string(kerf_better_get_name(column->better)),
 			       kerf_string(kerf_join_get_status(join, item, baseline)),
 			       kerf_string(join->schema->name), kerf_string(path),
 			       kerf_join_get(join, item, item->input, join->module),
@@ -81,4 +78,18 @@ void kerf_comparisons_add_order(KerfTable *comparisons, const KerfOrderChange *c
 		       kerf_string(new->is_gain ? "higher" : "lower"), kerf_null(),
 		       kerf_string(KERF_DIFF_ORDERS), kerf_string(baseline), kerf_null(),
 		       kerf_null(), kerf_null());
+}
+
+void kerf_comparisons_add_verdict(KerfTable *comparisons, const KerfComparison *one,
+				  const char *baseline)
+{
+	kerf_table_add(
+		comparisons, kerf_null(), kerf_string(one->name), kerf_string(one->figure->metric),
+		kerf_string(kerf_verdict_names[one->verdict]), kerf_real(one->old),
+		kerf_real(one->new), kerf_change_pct(one->shift.estimate),
+		kerf_change_pct(one->shift.low), kerf_change_pct(one->shift.high), kerf_null(),
+		kerf_string(one->figure->unit),
+		kerf_string(kerf_better_get_name(one->figure->better)),
+		kerf_string(one->verdict == KERF_VERDICT_NEW ? "new" : "unpaired"),
+		kerf_string("runs"), kerf_string(baseline), kerf_null(), kerf_null(), kerf_null());
 }

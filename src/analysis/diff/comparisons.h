@@ -3,6 +3,7 @@
 
 #include "analysis/diff/join.h"
 #include "analysis/fit/orders.h"
+#include "profile/verdicts.h"
 
 #define KERF_DIFF_ORDERS "orders"
 
@@ -14,3 +15,6 @@ void kerf_comparisons_add(KerfTable *comparisons, const KerfJoin *join,
 /* Adds a row with the metric "order". @new are the new input's. */
 void kerf_comparisons_add_order(KerfTable *comparisons, const KerfOrderChange *change,
 				const KerfOrders *new, const char *baseline);
+
+void kerf_comparisons_add_verdict(KerfTable *comparisons, const KerfComparison *one,
+				  const char *baseline);

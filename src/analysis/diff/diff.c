@@ -4,6 +4,7 @@
 #include "analysis/diff/comparisons.h"
 #include "analysis/diff/conclusion.h"
 #include "analysis/diff/growth.h"
+#include "analysis/diff/repeats.h"
 #include "analysis/diff/view.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -17,7 +18,8 @@ typedef struct {
 	size_t n_baselines;
 	KerfProfile *profile;
 	GPtrArray *joins;
-	const KerfDiffGrowth *growth; /* NULL if orders are not compared */
+	const KerfDiffGrowth *growth;   /* NULL if orders are not compared */
+	const KerfDiffRepeats *repeats; /* likewise */
 } Diff;
 
 static KerfCompare get_hint(const KerfTable *table)
@@ -164,6 +166,7 @@ static bool check_baseline(const Diff *diff, size_t baseline, GError **error)
 			return true;
 	}
 	return kerf_diff_growth_covers(diff->growth, baseline) ||
+	       kerf_diff_repeats_cover(diff->repeats, baseline) ||
 	       kerf_fail(error,
 			 "%s and %s have no table in common, with the same key and units" KERF_CAUSE
 			 "the first has %s; the second has %s" KERF_FIX
@@ -189,9 +192,15 @@ static bool match_rows(const Diff *diff, GError **error)
 			 kerf_format_count(count).text, kerf_format_count(MAX_COMPARISONS).text);
 }
 
+static bool is_own_table(const char *name)
+{
+	return g_str_equal(name, kerf_comparisons_schema.name) ||
+	       g_str_equal(name, KERF_DIFF_VERDICTS);
+}
+
 static bool names_any(const char *const *names)
 {
-	while (names && *names && g_str_equal(*names, kerf_comparisons_schema.name))
+	while (names && *names && is_own_table(*names))
 		names++;
 	return names && *names;
 }
@@ -212,7 +221,7 @@ static bool choose_tables(const Diff *diff, const char *const *names, GError **e
 	if (!names_any(names))
 		join_all(diff);
 	for (; names && *names; names++) {
-		if (g_str_equal(*names, kerf_comparisons_schema.name) || is_joined(diff, *names))
+		if (is_own_table(*names) || is_joined(diff, *names))
 			continue;
 		if (g_str_equal(*names, KERF_DIFF_ORDERS) ? !check_orders(diff, error)
 							  : !join_named(diff, *names, error))
@@ -225,7 +234,7 @@ static bool choose_tables(const Diff *diff, const char *const *names, GError **e
 }
 
 KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,
-			    GError **error)
+			    double threshold_pct, GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_profile_new("diff");
 	g_autoptr(GPtrArray) joins = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_join_free);
@@ -233,11 +242,15 @@ KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const cha
 	bool has_orders = !names_any(tables) || g_strv_contains(tables, KERF_DIFF_ORDERS);
 	g_autoptr(KerfDiffGrowth) growth =
 		has_orders ? kerf_diff_growth_new(inputs, count - 1) : NULL;
-	Diff diff = { inputs, count - 1, profile, joins, growth };
+	g_autoptr(KerfDiffRepeats) repeats =
+		names_any(tables) ? NULL : kerf_diff_repeats_new(inputs, count - 1, threshold_pct);
+	Diff diff = { inputs, count - 1, profile, joins, growth, repeats };
 
 	g_assert(count >= 2 && count - 1 <= KERF_DIFF_MAX_BASELINES);
 	if (!choose_tables(&diff, tables, error) || !match_rows(&diff, error))
 		return NULL;
+	if (repeats)
+		kerf_diff_repeats_add(repeats, profile, comparisons);
 	if (growth)
 		kerf_diff_growth_add(growth, profile, comparisons);
 	for (guint i = 0; i < joins->len; i++) {
@@ -252,5 +265,7 @@ KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const cha
 	kerf_diff_conclude(profile, joins, inputs, count - 1);
 	if (growth)
 		kerf_diff_growth_conclude(growth, profile, !joins->len);
+	if (repeats)
+		kerf_diff_repeats_conclude(repeats, profile);
 	return g_steal_pointer(&profile);
 }

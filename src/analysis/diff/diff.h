@@ -6,7 +6,8 @@
 /* Each takes two more columns for a metric, and a saved table has a limit on those. */
 #define KERF_DIFF_MAX_BASELINES 50
 
-/* In the summary, where orders of growth were compared: how many are clearly worse. */
+/* In the summary, where orders of growth or repeated runs were compared: how many are clearly
+ * worse. */
 #define KERF_DIFF_REGRESSIONS "regressions"
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
  * Compares the last of @count inputs with each of the others. The result has the table
  * "comparisons", and then one for people under the name of each table that was compared.
  * If the inputs have sizes, "orders" comes between those.
+ * If they have repeated runs, so does "verdicts", which goes by @threshold_pct.
  * @tables ends with NULL, or is NULL; if it names any but "comparisons", only those are compared.
  */
 KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,
-			    GError **error);
+			    double threshold_pct, GError **error);

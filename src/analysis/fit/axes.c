@@ -249,14 +249,32 @@ static bool repeats(const KerfAxes *axes, int column)
 	return column >= 0 && 2 * count_values(axes, column) <= kerf_table_count_rows(axes->table);
 }
 
+/* As where hyperfine has filled each size in to its command. */
+static bool names_sizes(const KerfAxes *axes, int name)
+{
+	size_t count = kerf_table_count_rows(axes->table);
+
+	for (size_t row = 0; name >= 0 && axes->x >= 0 && row < count; row++) {
+		char buffer[KERF_VALUE_TEXT_SIZE];
+		KerfValue text = kerf_table_get(axes->table, row, name);
+
+		if (text.kind != KERF_VALUE_STRING ||
+		    !strstr(text.string,
+			    kerf_value_to_text(kerf_table_get(axes->table, row, axes->x), buffer)))
+			return false;
+	}
+	return name >= 0 && axes->x >= 0 && count_values(axes, name) == count_values(axes, axes->x);
+}
+
 static void choose_groups(KerfAxes *axes)
 {
 	bool is_perun = find_column(axes, "uid") >= 0;
 	int name = find_usual(axes, usual_by);
 
 	/* Names that are all different label rows, and make no groups. */
-	if (is_perun || is_sweep(axes) ||
-	    (name >= 0 && count_values(axes, name) < kerf_table_count_rows(axes->table)))
+	if (is_sweep(axes) ? !names_sizes(axes, name)
+			   : is_perun || (name >= 0 && count_values(axes, name) <
+							       kerf_table_count_rows(axes->table)))
 		group_by(axes, name);
 	for (int i = 0; i < count_columns(axes); i++) {
 		const KerfColumn *column = kerf_axes_get_column(axes, i);
@@ -266,7 +284,7 @@ static void choose_groups(KerfAxes *axes)
 			parts_rows =
 				axes->x < 0 && is_among(column->name, NAMES("type", "subtype"));
 		else if (is_sweep(axes))
-			parts_rows = is_free(axes, i) && !is_measured(column);
+			parts_rows = i != name && is_free(axes, i) && !is_measured(column);
 		else
 			parts_rows = name < 0 && column->type == KERF_STRING && repeats(axes, i);
 		if (parts_rows && count_values(axes, i) > 1)

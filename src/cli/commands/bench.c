@@ -44,19 +44,15 @@ static int run(const KerfArguments *arguments, GError **error)
 {
 	g_autoptr(GPtrArray) sweep = kerf_sweep_new();
 	g_autoptr(KerfProfile) profile = NULL;
-	KerfMeasuring measuring;
 
 	chosen.commands = arguments->operands;
 	for (const char **text = parameters; text && *text; text++)
 		if (!add_parameter(sweep, *text, error))
 			return KERF_EXIT_ERROR;
-	if (!kerf_rules_get_options(&measuring, error) || !kerf_result_check_options(NULL, error))
+	if (!kerf_rules_get_options(&chosen.measuring, error) ||
+	    !kerf_result_check_options(NULL, error))
 		return KERF_EXIT_ERROR;
 	chosen.sweep = sweep;
-	chosen.rules = measuring.rules;
-	chosen.budget_ns = measuring.budget_ns;
-	chosen.seed = measuring.seed;
-	chosen.shows_output = measuring.shows_output;
 	profile = kerf_bench(&chosen, error);
 	if (!profile || !kerf_result_show(profile, stdout, error))
 		return KERF_EXIT_ERROR;

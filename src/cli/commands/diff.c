@@ -9,6 +9,37 @@
 #include "cli/groups/result.h"
 #include "cli/groups/selection.h"
 #include "exchange/load.h"
+#include "history/history.h"
+
+/* Wider than for pairs, since the machine has changed between the two. */
+#define DEFAULT_THRESHOLD_PCT 5
+
+static const char *threshold;
+static double threshold_pct = DEFAULT_THRESHOLD_PCT;
+
+static const KerfOption verdict_options[] = {
+	{ "threshold", "PCT",
+	  "The least change in repeated runs that matters (default: " G_STRINGIFY(
+		  DEFAULT_THRESHOLD_PCT) ")",
+	  KERF_STRING(&threshold) },
+	{ NULL },
+};
+static const KerfOptionGroup verdict_group = { "Verdicts", verdict_options };
+
+/* A name that is no file may be the id of a profile in the history. */
+static KerfProfile *load(const char *const *paths, const KerfInputOptions *reading,
+			 const KerfReportOptions *options, GError **error)
+{
+	g_autoptr(KerfRepository) repository =
+		g_regex_match_simple("^[0-9a-f]{4,16}$", *paths, 0, 0) &&
+				!g_file_test(*paths, G_FILE_TEST_EXISTS)
+			? kerf_repository_open(NULL)
+			: NULL;
+
+	return repository ? kerf_history_show(repository,
+					      &(KerfHistoryOptions){ .operands = paths }, error)
+			  : kerf_load(paths, reading, options, error);
+}
 
 static bool check_operands(const KerfArguments *arguments, GError **error)
 {
@@ -33,7 +64,7 @@ static KerfProfile *compare(const KerfArguments *arguments, const KerfInputOptio
 
 	for (unsigned i = 0; i < arguments->operand_count; i++) {
 		const char *paths[] = { arguments->operands[i], NULL };
-		KerfProfile *profile = kerf_load(paths, reading, options, error);
+		KerfProfile *profile = load(paths, reading, options, error);
 
 		if (!profile) {
 			if (!strstr((*error)->message, *paths))
@@ -50,7 +81,8 @@ static KerfProfile *compare(const KerfArguments *arguments, const KerfInputOptio
 				     !kerf_latency_options_are_set(&options->latency),
 		};
 	}
-	return kerf_diff_make(inputs, arguments->operand_count, kerf_result_get_tables(), error);
+	return kerf_diff_make(inputs, arguments->operand_count, kerf_result_get_tables(),
+			      threshold_pct, error);
 }
 
 static bool diff(const KerfArguments *arguments, bool *is_regression, GError **error)
@@ -63,7 +95,8 @@ static bool diff(const KerfArguments *arguments, bool *is_regression, GError **e
 	g_autoptr(KerfProfile) profile = NULL;
 	KerfInputOptions reading;
 
-	if (!check_operands(arguments, error) || !kerf_result_check_options(NULL, error) ||
+	if ((threshold && !kerf_parse_percent(threshold, &threshold_pct, error)) ||
+	    !check_operands(arguments, error) || !kerf_result_check_options(NULL, error) ||
 	    !kerf_selection_get_options(&options, &reading, error))
 		return false;
 	if (options.latency.slowest)
@@ -97,10 +130,13 @@ const KerfCommand kerf_command_diff = {
 		"what to compare, and reaches tables that are otherwise left out, such as callers "
 		"and stacks. Single runs carry no interval, so no change in them counts as a "
 		"failure.\n\n"
+		"Repeated runs, from kerf bench, hyperfine or Google Benchmark or by their id in "
+		"kerf history, get verdicts, marked as unpaired. One that is worse fails the "
+		"check.\n\n"
 		"Where both sides have sizes, as for kerf fit, or Perun's models, the table orders "
 		"compares how each name grows. A clear rise in order, such as from linear to "
 		"quadratic, is a regression, and fails the check.",
-	.groups = KERF_GROUPS(&kerf_selection_options, &kerf_latency_options,
+	.groups = KERF_GROUPS(&verdict_group, &kerf_selection_options, &kerf_latency_options,
 			      &kerf_heap_wrapper_options, &kerf_heap_exclusion_options,
 			      &kerf_reading_options, &kerf_result_file_options,
 			      &kerf_result_options, &kerf_debug_file_options),

@@ -78,6 +78,8 @@ const KerfCommand kerf_command_import = {
 		"Causal profiles of Coz and Omnitrace, and those that Kerf saved, are pooled into "
 		"one profile instead, which is written as JSON. So are Perun's .perf files, which "
 		"give the tables resources, models and totals, and with --as table any CSV.\n\n"
+		"The JSON of hyperfine and Google Benchmark gives runs, results and their "
+		"medians.\n\n"
 		"kerf report also reads all of these as they are.",
 	.groups = KERF_GROUPS(&kerf_reading_options, &group, &kerf_result_options,
 			      &kerf_debug_file_options),

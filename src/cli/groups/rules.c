@@ -5,7 +5,7 @@
 static struct {
 	int64_t runs, warmups, seed;
 	uint64_t budget_ns;
-	const char *threshold, *pin;
+	const char *threshold, *pin, **jobs;
 	bool has_budget, has_warmups, has_seed, shows_output;
 } chosen = { .warmups = 1 };
 
@@ -31,6 +31,12 @@ static const KerfOption options[] = {
 	{ NULL },
 };
 
+static const KerfOption job_options[] = {
+	{ "job", "NAME", "Only this job", KERF_STRINGS(&chosen.jobs) },
+	{ NULL },
+};
+
+const KerfOptionGroup kerf_rules_job_options = { "Measuring", job_options };
 const KerfOptionGroup kerf_rules_options = { "Measuring", options };
 
 bool kerf_rules_get_options(KerfMeasuring *measuring, GError **error)
@@ -56,4 +62,9 @@ bool kerf_rules_get_options(KerfMeasuring *measuring, GError **error)
 	else
 		return true;
 	return false;
+}
+
+const char *const *kerf_rules_get_jobs(void)
+{
+	return chosen.jobs;
 }

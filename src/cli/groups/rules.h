@@ -4,14 +4,8 @@
 #include "bench/trial.h"
 #include "cli/option.h"
 
-typedef struct {
-	KerfRules rules;
-	bool has_threshold, has_pin, has_warmups;
-	uint64_t budget_ns; /* 0 for none */
-	guint32 seed;
-	bool shows_output;
-} KerfMeasuring;
-
-extern const KerfOptionGroup kerf_rules_options;
+extern const KerfOptionGroup kerf_rules_options, kerf_rules_job_options;
 
 bool kerf_rules_get_options(KerfMeasuring *measuring, GError **error);
+/* What --job gave, ending with NULL; or NULL. */
+const char *const *kerf_rules_get_jobs(void);

@@ -5,18 +5,20 @@
 #include "exchange/destination.h"
 #include "exchange/log/log.h"
 #include "exchange/log/syntax.h"
+#include "exchange/table/benchmarks.h"
 #include "exchange/table/csv.h"
 #include "exchange/table/perun.h"
 #include "profile/file.h"
 
 #define OTHER_KIND                                                                                 \
 	"it is of another kind than the other files" KERF_FIX                                      \
-	"pool only Perun's profiles, or only CSV files"
+	"pool only Perun's profiles, only benchmarks' JSON, or only CSV files"
 
 typedef struct {
 	KerfProfile *profile;
 	KerfDraft *rows;
 	KerfPerun *perun;
+	KerfBenchmarks *benchmarks;
 } Pool;
 
 static bool is_json(const char *start)
@@ -32,7 +34,8 @@ static bool is_table(const char *path, KerfTableRule rule)
 	if (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_DIR) ||
 	    kerf_is_saved_profile(start))
 		return false;
-	if (g_str_has_suffix(path, ".perf") || kerf_perun_recognise(start))
+	if (g_str_has_suffix(path, ".perf") || kerf_perun_recognise(start) ||
+	    kerf_benchmarks_recognise(start))
 		return true;
 	return !is_json(start) && (rule == KERF_TABLES_ALWAYS ||
 				   (rule == KERF_TABLES_UNLESS_LOG && kerf_log_recognise(path) &&
@@ -48,10 +51,16 @@ bool kerf_table_files_are_among(const char *const *paths, const KerfInputOptions
 
 static bool add_text(Pool *pool, const char *path, const char *text, GError **error)
 {
-	bool is_perun = is_json(text) || g_str_has_suffix(path, ".perf");
+	bool is_benchmark = kerf_benchmarks_recognise(text);
+	bool is_perun = !is_benchmark && (is_json(text) || g_str_has_suffix(path, ".perf"));
 
-	if (kerf_is_saved_profile(text) || (is_perun ? pool->rows != NULL : pool->perun != NULL))
+	if (kerf_is_saved_profile(text) || (pool->benchmarks && !is_benchmark) ||
+	    (pool->perun && !is_perun) || (pool->rows && (is_benchmark || is_perun)))
 		return kerf_fail(error, OTHER_KIND);
+	if (is_benchmark) {
+		pool->benchmarks = pool->benchmarks ?: kerf_benchmarks_new(pool->profile);
+		return kerf_benchmarks_read(pool->benchmarks, text, error);
+	}
 	if (is_perun) {
 		pool->perun = pool->perun ?: kerf_perun_new(pool->profile);
 		return kerf_perun_read(pool->perun, text, error);
@@ -86,9 +95,12 @@ KerfProfile *kerf_table_files_load(const char *const *paths, GError **error)
 		g_clear_pointer(&pool.profile, kerf_profile_free);
 	} else if (pool.perun) {
 		kerf_perun_finish(pool.perun);
+	} else if (pool.benchmarks) {
+		kerf_benchmarks_finish(pool.benchmarks);
 	} else if (pool.rows) {
 		kerf_csv_table_finish(pool.rows, pool.profile);
 	}
+	kerf_benchmarks_free(pool.benchmarks);
 	kerf_perun_free(pool.perun);
 	kerf_draft_free(pool.rows);
 	return pool.profile;

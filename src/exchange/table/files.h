@@ -1,4 +1,4 @@
-/* Files that hold measurements and no events: Perun's profiles, and plain CSV. */
+/* Files that hold measurements and no events: Perun's profiles, benchmarks' JSON, and plain CSV. */
 #pragma once
 
 #include "exchange/input.h"

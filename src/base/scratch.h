@@ -1,4 +1,4 @@
-/* A private folder for objects, so that nothing is written among the user's sources. */
+/* A private folder for temporary files, so that nothing is written among the user's own. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "tune/scratch.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
+
+#define MAX_DEPTH 8
 
 /* The lock lasts until Kerf ends. */
 static bool claim(const char *dir)
@@ -48,7 +50,7 @@ void kerf_scratch_free(KerfScratch *scratch)
 	if (!scratch)
 		return;
 	if (!scratch->is_kept)
-		kerf_file_remove_tree(scratch->dir, 2);
+		kerf_file_remove_tree(scratch->dir, MAX_DEPTH);
 	g_free(scratch->dir);
 	g_free(scratch);
 }
