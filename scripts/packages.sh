@@ -55,3 +55,11 @@ require_packages() {
 	run_apt install -y --no-install-recommends "${missing[@]}" ||
 		die "cannot install: ${missing[*]}"
 }
+
+# require_node_packages DIR: those of its package-lock.json.
+require_node_packages() {
+	command -v npm >/dev/null || require_packages npm
+	[[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+		npm ci --prefix "$1" --no-audit --no-fund --ignore-scripts >&2 ||
+		die "cannot install the packages of $1/package.json"
+}
