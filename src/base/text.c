@@ -148,3 +148,15 @@ char *kerf_text_quote(const char *word)
 	}
 	return g_string_free(g_string_append_c(escaped, '\''), FALSE);
 }
+
+char *kerf_text_join_quoted(const char *const *words)
+{
+	GString *line = g_string_new(NULL);
+
+	for (; *words; words++) {
+		g_autofree char *quoted = kerf_text_quote(*words);
+
+		g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+	}
+	return g_string_free(line, FALSE);
+}

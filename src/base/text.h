@@ -33,3 +33,5 @@ char *kerf_text_shorten(const char *text, size_t width);
 
 /* @word as a shell would need it, quoted only if it has to be. */
 char *kerf_text_quote(const char *word);
+/* @words, which end with NULL, as such a command line. */
+char *kerf_text_join_quoted(const char *const *words);

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
 	const char **operands; /* ends with NULL */
 	unsigned operand_count;
+	char **words;   /* all that follows the command's name */
 	char **program; /* the end of argv, untouched; NULL unless the command runs a program */
 } KerfArguments;
 

@@ -106,9 +106,11 @@ bool kerf_parse(const KerfCommand *command, char **words, KerfArguments *argumen
 {
 	KerfScanner scanner = { .command = command, .next = words };
 
-	*arguments = (KerfArguments){ .operands = g_new0(const char *, g_strv_length(words) + 1) };
+	*arguments = (KerfArguments){ .operands = g_new0(const char *, g_strv_length(words) + 1),
+				      .words = words };
 	*wants_help = false;
-	if (command->takes_all_words && *words && !g_str_equal(*words, "--help") && !g_str_equal(*words, "-h"))
+	if (command->takes_all_words && *words && !g_str_equal(*words, "--help") &&
+	    !g_str_equal(*words, "-h"))
 		arguments->program = words;
 	while (!arguments->program) {
 		KerfWord word = kerf_scanner_next(&scanner);

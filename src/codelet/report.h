@@ -14,7 +14,8 @@ typedef struct {
 KerfProfile *kerf_replays_new_profile(const char *kind, const char *const *counters);
 /* Adds that table to another profile. */
 KerfTable *kerf_replays_add_table(KerfProfile *profile);
-void kerf_replays_add_row(KerfTable *table, const KerfCodelet *codelet, const KerfReplay *replay, KerfStanding standing);
+void kerf_replays_add_row(KerfTable *table, const KerfCodelet *codelet, const KerfReplay *replay,
+			  KerfStanding standing);
 
 /* The first codelet gives the profile its meta. */
 void kerf_replays_add(KerfProfile *profile, const KerfCodelet *codelet, const KerfReplay *replay,

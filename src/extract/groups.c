@@ -5,7 +5,8 @@
 
 GPtrArray *kerf_extract_list_groups(const char *dir, GError **error)
 {
-	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_codelet_group_free);
+	g_autoptr(GPtrArray) groups =
+		g_ptr_array_new_with_free_func((GDestroyNotify)kerf_codelet_group_free);
 	g_autoptr(KerfPlan) plan = kerf_plan_load(dir, error);
 
 	for (guint i = 0; plan && i < plan->regions->len; i++) {
@@ -19,12 +20,16 @@ GPtrArray *kerf_extract_list_groups(const char *dir, GError **error)
 			double weight = kerf_clusters_weigh(region->clusters, k);
 
 			if (weight > 0)
-				kerf_codelet_group_add(groups->pdata[groups->len - 1], path, weight);
+				kerf_codelet_group_add(groups->pdata[groups->len - 1], path,
+						       weight);
 		}
 		if (!((KerfCodeletGroup *)groups->pdata[groups->len - 1])->paths->len)
 			g_ptr_array_set_size(groups, (int)groups->len - 1);
 	}
 	if (plan && !groups->len)
-		(void)kerf_fail(error, "the extraction in %s has selected no region" KERF_FIX "finish it, give it a larger --max-error, or name its codelets", dir);
+		(void)kerf_fail(error,
+				"the extraction in %s has selected no region" KERF_FIX
+				"finish it, give it a larger --max-error, or name its codelets",
+				dir);
 	return groups->len ? g_steal_pointer(&groups) : NULL;
 }

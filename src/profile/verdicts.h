@@ -24,10 +24,10 @@ void kerf_comparisons_judge(GArray *comparisons);
 void kerf_comparisons_sort(GArray *comparisons);
 
 /* "parse: wall time is worse by 10.2% (9.1% to 11.4%)". The caller owns it. */
-char *kerf_comparison_describe(const KerfComparison *comparison);
+char *kerf_comparison_describe(const KerfComparison *one);
 
 /* Adds the table, and the count of each verdict to the summary. */
-void kerf_comparisons_report(const GArray *comparisons, const char *table, KerfProfile *profile);
+void kerf_comparisons_report(const GArray *comparisons, const char *name, KerfProfile *profile);
 
 static inline KerfValue kerf_change_pct(double shift)
 {

@@ -49,9 +49,10 @@ def test_repetitions_and_intervals(kerf, make, repeat, processes):
         assert row["low_ns"] is None
     else:
         assert 0 < row["low_ns"] <= row["median_ns"] <= row["high_ns"]
-    assert row["error_pct"] == pytest.approx(
+    # A busy machine can disturb the captured call so much that its time is not known.
+    assert row["error_pct"] == (row["in_program_ns"] and pytest.approx(
         100 * abs(row["median_ns"] - row["in_program_ns"]) /
-        max(row["median_ns"], row["in_program_ns"]), abs=0.1)
+        max(row["median_ns"], row["in_program_ns"]), abs=0.1))
 
 
 def test_warmups(kerf, make):

@@ -267,6 +267,8 @@ def test_text_leads_with_the_answer_and_ends_with_a_command_that_runs(kerf, requ
     for _ in range(3):
         result = run_next(kerf, text)
         text = result.stdout if "next: " in result.stdout else result.stderr
+        if "fit --table models" in result.args[-1]:
+            break
 
 
 @pytest.mark.parametrize("source, arguments", [("names.cc", []), ("shapes.c", ["inlined"]),

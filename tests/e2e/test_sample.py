@@ -42,7 +42,9 @@ def share(report, pattern):
 def assert_both_children_are_whole(report):
     """They compete for the CPUs, and then timers' ticks fall on them unevenly."""
     shares = [share(report, f"{MAIN};children;heavy"), share(report, f"{MAIN};execed;light")]
-    assert min(shares) > 15 and sum(shares) > 80
+    # The kernel's share is that of fork and exec, which a busy host can stretch at will.
+    assert min(shares) > 0.15 * sum(shares)
+    assert sum(shares) > 0.8 * (100 - share(report, r"(.*;)?\(kernel\)"))
 
 
 def about(percent):

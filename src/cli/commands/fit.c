@@ -1,6 +1,7 @@
 #include "analysis/fit/fit.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/groups/measurements.h"
 #include "cli/groups/reading.h"
 #include "cli/groups/result.h"
@@ -164,10 +165,14 @@ static int run(const KerfArguments *arguments, GError **error)
 		kerf_measurements_blame(arguments, "fit", error);
 		return KERF_EXIT_ERROR;
 	}
-	if (fit.method < KERF_FIT_REGRESSOGRAM && !kerf_result_get_tables())
-		kerf_profile_set_next(result,
-				      "add --table models for every model's least squares%s",
-				      fit.n_sizes ? "" : ", or --predict X for the cost at a size");
+	if (fit.method < KERF_FIT_REGRESSOGRAM && !kerf_result_get_tables()) {
+		g_autofree char *words =
+			kerf_text_join_quoted((const char *const *)arguments->words);
+
+		kerf_profile_set_next(
+			result, "kerf fit --table models%s%s   (how well does each fit?%s)",
+			*words ? " " : "", words, fit.n_sizes ? "" : " --predict X extrapolates");
+	}
 	return kerf_result_show(result, stdout, error) ? KERF_EXIT_OK : KERF_EXIT_ERROR;
 }
 

@@ -10,5 +10,5 @@ bool kerf_workload_check(const char *recipe, KerfParameters parameters, GError *
  * What stands for it in a command: the string, or @path, which it writes. An external generator
  * runs in @directory.
  */
-char *kerf_workload_make(const char *recipe, KerfParameters parameters, const char *path,
+char *kerf_workload_make(const char *template, KerfParameters parameters, const char *path,
 			 KerfLauncher *launcher, const char *directory, GError **error);

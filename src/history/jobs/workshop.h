@@ -38,9 +38,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfWorkshop, kerf_workshop_free)
 
 KerfBuild *kerf_workshop_build(KerfWorkshop *workshop, const KerfVersion *version, GError **error);
 
-/* A trial for each value and collector of @job, or with NULL of each job, with an arm for each of
+/* A trial for each value and collector of the job @only, or with NULL of each job, with an arm for
+ * each of
  * @builds. */
-GPtrArray *kerf_workshop_plan(KerfWorkshop *workshop, const KerfConfigJob *job,
+GPtrArray *kerf_workshop_plan(KerfWorkshop *workshop, const KerfConfigJob *only,
 			      KerfBuild *const *builds, unsigned count, GError **error);
 
 /* They get one of @shares of what is left of the budget. */
@@ -48,8 +49,8 @@ bool kerf_workshop_run(KerfWorkshop *workshop, const GPtrArray *trials, unsigned
 		       GError **error);
 
 /*
- * The report of kerf record @source on an arm's command, run @times times with @variable, or NULL,
- * in its environment. The recording stays until the next.
+ * The report of kerf record @source on arm @index's command, run @times times with @variable, or
+ * NULL, in its environment. The recording stays until the next.
  */
-KerfProfile *kerf_workshop_record(const KerfTrial *trial, guint arm, const char *source,
+KerfProfile *kerf_workshop_record(const KerfTrial *trial, guint index, const char *source,
 				  const char *variable, unsigned times, GError **error);

@@ -98,7 +98,7 @@ static bool push(Sync *sync, const KerfIndex *theirs, GError **error)
 
 	if (succeeds(kerf_repository_ask(sync->repository, &cause, "push", "--quiet",
 					 "--no-follow-tags", "--recurse-submodules=no", "--",
-					 sync->remote, KERF_HISTORY_REF ":" KERF_HISTORY_REF)))
+					 sync->remote, (KERF_HISTORY_REF ":" KERF_HISTORY_REF))))
 		return true;
 	/* Trying again helps only if someone else has pushed meanwhile, or is doing so. */
 	now = kerf_repository_ask(sync->repository, NULL, "ls-remote", "--", sync->remote,
