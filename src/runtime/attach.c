@@ -13,14 +13,18 @@
 /* pthread_atfork wants it. The start files that define it would add calls into libc at exit. */
 void *__dso_handle;
 
-/* For calls that return through a thunk when there is no session. */
-static struct kerf_wire_session closed_session;
+/*
+ * For calls that return through a thunk when there is no session. It is not causal, so it can do
+ * without that part, whose 11 MB would count against the program's data limit.
+ */
+static _Alignas(
+	struct kerf_wire_session) char closed_session[offsetof(struct kerf_wire_session, causal)];
 
 static long leave(void)
 {
 	uint64_t session = kerf_rt_control.session;
 
-	kerf_rt_session = &closed_session;
+	kerf_rt_session = (struct kerf_wire_session *)closed_session;
 	kerf_rt_heap_forget();
 	kerf_rt_threads_forget();
 	kerf_rt_modules_forget();
@@ -59,7 +63,7 @@ bool kerf_rt_set_up(void)
 
 	if (is_done || !kerf_rt_threads_init())
 		return is_done;
-	closed_session.state = KERF_SESSION_OVER;
+	((struct kerf_wire_session *)closed_session)->state = KERF_SESSION_OVER;
 	kerf_rt_control.writer_offset = (char *)&kerf_rt_writer - kerf_arch_thread_pointer();
 	kerf_rt_system_init();
 	pthread_atfork(NULL, NULL, after_fork);
@@ -109,7 +113,7 @@ struct kerf_wire_control kerf_rt_control = {
 	.thunk_returns = (uintptr_t)kerf_rt_thunk_returns,
 	.no_writer = (uintptr_t)&kerf_rt_no_writer,
 	.session_in_use = (uintptr_t)&kerf_rt_session,
-	.closed_session = (uintptr_t)&closed_session,
+	.closed_session = (uintptr_t)closed_session,
 	.join = (uintptr_t)join,
 	.start_timers = (uintptr_t)start_timers,
 	.stop_timers = (uintptr_t)stop_timers,
