@@ -11,6 +11,7 @@
 /* A call this long is hardly disturbed, unless its writes fault. */
 #define UNDISTURBED_NS (200 * KERF_NS_PER_MS)
 #define NEIGHBOUR_PATIENCE_NS KERF_NS_PER_SECOND
+#define BIRTH_PATIENCE_NS KERF_NS_PER_SECOND
 #define LEAVING_POLL_NS (10 * KERF_NS_PER_MS)
 #define LEAVING_PATIENCE_NS (5 * KERF_NS_PER_SECOND)
 
@@ -275,6 +276,19 @@ static void note_modules(KerfHunt *hunt, KerfHunted *thread)
 	}
 }
 
+/* Lets a new process go before its parent does, whose next call may wait for it. */
+static void greet(KerfHunt *hunt, pid_t child)
+{
+	bool is_known = g_hash_table_contains(hunt->threads, GINT_TO_POINTER(child));
+	KerfStop first;
+
+	if (kerf_roster_get(hunt, child)->pid != child || is_known)
+		return;
+	first = kerf_stop_await(child, BIRTH_PATIENCE_NS);
+	if (first.kind)
+		serve(hunt, first);
+}
+
 static void serve(KerfHunt *hunt, KerfStop stop)
 {
 	KerfHunted *thread = stop.kind == KERF_STOP_EXEC ? kerf_roster_renew(hunt, stop.tid)
@@ -283,7 +297,7 @@ static void serve(KerfHunt *hunt, KerfStop stop)
 	const KerfSpot *spot;
 
 	if (stop.kind == KERF_STOP_BIRTH && !kerf_stop_is_gone(stop.child))
-		kerf_roster_get(hunt, stop.child);
+		greet(hunt, stop.child);
 	if (returned == KERF_RETURN_DONE)
 		finish_timing(hunt, thread);
 	if (returned)
