@@ -9,7 +9,7 @@
 typedef struct {
 	uint64_t start, callees_ns;
 	uint64_t argument;
-	uint32_t function;
+	uint32_t function, tag;
 	bool is_in_range, has_argument;
 } Frame;
 
@@ -112,6 +112,7 @@ static inline void close_frame(Frame *frame, uint64_t ns, KerfCallEnd how, uint3
 	frame[-1].callees_ns += duration;
 	call->function = frame->function;
 	call->caller = frame[-1].function;
+	call->tag = frame->tag;
 	call->how = how;
 	call->is_recursive = --depths[frame->function] != 0;
 	call->has_argument = frame->has_argument;
@@ -126,6 +127,9 @@ static Frame *push(KerfTimeline *timeline, Thread *thread, uint32_t function, ui
 	if (thread->top == thread->last)
 		grow(thread);
 	open_frame(++thread->top, function, ns, is_in_range(timeline, ns), timeline->depths);
+	if (timeline->options.tag_call)
+		thread->top->tag = timeline->options.tag_call(thread->top[-1].tag, function,
+							      timeline->options.call_data);
 	return thread->top;
 }
 
@@ -313,7 +317,9 @@ bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEv
 		leave_all(timeline, thread);
 	*counts = (KerfEventCounts){ 0 };
 	for (;;) {
-		size_t plain = is_within ? take_plain_events(timeline, thread, &cursor) : 0;
+		size_t plain = is_within && !timeline->options.tag_call
+				       ? take_plain_events(timeline, thread, &cursor)
+				       : 0;
 		uint64_t ns;
 
 		counts->all += plain;

@@ -16,6 +16,7 @@ typedef struct {
 	uint8_t how;               /* a KerfCallEnd */
 	bool is_recursive; /* inside another call of the function, whose time includes this */
 	bool has_argument;
+	uint32_t tag; /* if the reader gives tags; 0 for a resumed call */
 	uint64_t start, duration_ns;
 	uint64_t self_ns; /* not spent in traced callees; 0 for a resumed call */
 	union {
@@ -30,6 +31,8 @@ typedef struct {
 	uint32_t function_count;
 	uint64_t since_ns, until_ns; /* only what begins in this range is visited */
 	void (*visit_calls)(const KerfCall *calls, size_t count, void *data); /* as they end */
+	/* May be NULL. Tags each call as it is entered, in range or not; no caller's is 0. */
+	uint32_t (*tag_call)(uint32_t caller_tag, uint32_t function, void *data);
 	void *call_data;
 	void (*visit_sample)(uint32_t stack, uint32_t weight, void *data);
 	void *sample_data;
@@ -55,7 +58,7 @@ uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time);
 
 /*
  * A timeline for another tracer's entries and exits, whose functions turn up on the way. It uses
- * only the range and the call visitor of @options. @thread is any key. An exit from function 0
+ * only the range and the calls' callbacks of @options. @thread is any key. An exit from function 0
  * ends the innermost call; one from another function first leaves the calls inside that.
  */
 KerfTimeline *kerf_timeline_new_unpacked(KerfTimelineOptions options);

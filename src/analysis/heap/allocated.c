@@ -135,6 +135,8 @@ static void add_stack(KerfAllocated *allocated, const GArray *frames, const Kerf
 	kerf_heap_total_add(&allocated->all, total);
 	if (!allocated->options->skips_stacks)
 		add_folded(allocated, frames, total);
+	if (allocated->visit_stack)
+		allocated->visit_stack(frames, total, allocated->stack_data);
 }
 
 bool kerf_allocated_add(KerfAllocated *allocated, const KerfRecording *recording,

@@ -27,6 +27,9 @@ typedef struct {
 	struct kerf_wire_heap_size sizes[KERF_HEAP_SIZE_CLASSES];
 	GArray *points; /* of KerfHeapPoint; each recording's follow the last one's */
 	uint64_t earlier_ns;
+	/* May be NULL. Gets each stack that counts, as KerfHeapFrame from the site outward. */
+	void (*visit_stack)(const GArray *frames, const KerfHeapTotal *total, void *data);
+	void *stack_data;
 } KerfAllocated;
 
 KerfAllocated *kerf_allocated_new(KerfCatalog *catalog, const KerfReportOptions *options,
