@@ -80,8 +80,9 @@ static const Importer *find_importer(const char *path, const KerfInputOptions *o
 		"cannot tell what %s is" KERF_CAUSE
 		"it does not start as CSV or JSON lines with a time and a name" KERF_FIX
 		"name an event log, a profile of Coz, Omnitrace or Perun, the JSON of hyperfine or "
-		"Google Benchmark, or the directory of a CTF trace or a recording" KERF_OR
-		"add --as events or --as table, to read it as that all the same",
+		"Google Benchmark, folded stacks, or the directory of a CTF trace or a "
+		"recording" KERF_OR
+		"add --as events, --as table or --as folded, to read it as that all the same",
 		path);
 	return NULL;
 }

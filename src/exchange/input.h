@@ -13,6 +13,7 @@ typedef enum {
 typedef struct {
 	KerfTableRule tables;
 	bool as_events;    /* take a file for an event log, whatever it looks like */
+	bool as_folded;    /* or for folded stacks */
 	uint64_t unit_ns;  /* of an event log's times; 0 if the user has not said */
 	int64_t offset_ns; /* added to event logs' times, or if there are none, to traces' */
 } KerfInputOptions;

@@ -3,6 +3,7 @@
 #include "analysis/events/listing.h"
 #include "base/error.h"
 #include "exchange/causal/files.h"
+#include "exchange/stacks/folded.h"
 #include "exchange/table/files.h"
 #include "profile/file.h"
 
@@ -27,6 +28,14 @@ KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading
 				"cannot select events in a file of causal experiments" KERF_CAUSE
 				"it holds only each experiment's totals" KERF_FIX
 				"leave that option out; kerf report has --target and --point");
+		return NULL;
+	}
+	if (kerf_folded_files_are_among(paths, reading)) {
+		if (!needs_events)
+			return kerf_folded_files_load(paths, reading, error);
+		(void)kerf_fail(error, "cannot select events in folded stacks" KERF_CAUSE
+				       "they hold only each stack's total" KERF_FIX
+				       "leave that option out");
 		return NULL;
 	}
 	if (kerf_table_files_are_among(paths, reading)) {

@@ -5,7 +5,7 @@
 
 /*
  * @paths, which ends with NULL, are recordings, traces and logs to pool, files of causal
- * experiments to pool, files of tables to pool, or one saved profile.
+ * experiments to pool, files of tables or of folded stacks to pool, or one saved profile.
  */
 KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading,
 		       const KerfReportOptions *options, GError **error);

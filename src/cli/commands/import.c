@@ -7,6 +7,7 @@
 #include "exchange/causal/files.h"
 #include "exchange/destination.h"
 #include "exchange/load.h"
+#include "exchange/stacks/folded.h"
 #include "exchange/table/files.h"
 
 #define DEFAULT_CAUSAL "causal.json"
@@ -51,6 +52,8 @@ static bool import(const char *const *paths, GError **error)
 		return false;
 	if (kerf_causal_files_are_among(paths, &chosen.reading))
 		return import_profile(paths, chosen.output ?: DEFAULT_CAUSAL, "curves", error);
+	if (kerf_folded_files_are_among(paths, &chosen.reading))
+		return import_profile(paths, chosen.output ?: DEFAULT_PROFILE, "stacks", error);
 	if (kerf_table_files_are_among(paths, &chosen.reading))
 		return import_profile(paths, chosen.output ?: DEFAULT_PROFILE, NULL, error);
 	chosen.output = chosen.output ?: KERF_DEFAULT_RECORDING;
@@ -79,7 +82,7 @@ const KerfCommand kerf_command_import = {
 		"one profile instead, which is written as JSON. So are Perun's .perf files, which "
 		"give the tables resources, models and totals, and with --as table any CSV.\n\n"
 		"The JSON of hyperfine and Google Benchmark gives runs, results and their "
-		"medians.\n\n"
+		"medians. Folded stacks give functions and stacks.\n\n"
 		"kerf report also reads all of these as they are.",
 	.groups = KERF_GROUPS(&kerf_reading_options, &group, &kerf_result_options,
 			      &kerf_debug_file_options),

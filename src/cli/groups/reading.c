@@ -8,10 +8,11 @@
 
 enum {
 	AS_EVENTS,
-	AS_TABLE
+	AS_TABLE,
+	AS_FOLDED
 };
 
-static const char *const kinds[] = { "events", "table", NULL };
+static const char *const kinds[] = { "events", "table", "folded", NULL };
 static const char *const unit_names[] = { "ns", "us", "ms", "s", NULL };
 static const uint64_t units_ns[] = { 1, 1000, KERF_NS_PER_MS, KERF_NS_PER_SECOND };
 
@@ -23,7 +24,8 @@ static struct {
 
 static const KerfOption options[] = {
 	{ "as", NULL,
-	  "Read files as event logs, or as plain CSV, whatever their names and first lines",
+	  "Read files as event logs, plain CSV or folded stacks, whatever their names and first "
+	  "lines",
 	  KERF_CHOICE(&chosen.kind, kinds), .given = &chosen.has_kind },
 	{ "time-unit", NULL, "What the times in an event log count (default: ns)",
 	  KERF_CHOICE(&chosen.unit, unit_names), .given = &chosen.has_unit },
@@ -58,6 +60,7 @@ bool kerf_reading_get_options(KerfInputOptions *reading, GError **error)
 	*reading = (KerfInputOptions){ .tables = chosen.kind == AS_TABLE ? KERF_TABLES_ALWAYS
 									 : KERF_TABLES_NEVER,
 				       .as_events = chosen.has_kind && chosen.kind == AS_EVENTS,
+				       .as_folded = chosen.kind == AS_FOLDED,
 				       .unit_ns = chosen.has_unit ? units_ns[chosen.unit] : 0 };
 	return !chosen.offset || parse_offset(chosen.offset, &reading->offset_ns, error);
 }
