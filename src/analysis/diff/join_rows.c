@@ -47,7 +47,7 @@ static GArray *identify_rows(const KerfJoin *join, size_t input, GStringChunk *s
 				identity.file = value.string ?: "";
 			else if (column == join->line)
 				identity.line = fmax(kerf_value_to_double(value), 0);
-			else
+			else if (value.kind != KERF_VALUE_NULL)
 				append_key(modules, value);
 		}
 		identity.key = g_string_chunk_insert(strings, key->str);

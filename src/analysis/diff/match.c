@@ -75,10 +75,18 @@ static bool is_renamed(const KerfIdentity *old, const KerfIdentity *new)
 	       !g_str_equal(get_tail(old->file, 1), get_tail(new->file, 1));
 }
 
+/* As in folded stacks, which have only names. */
+static bool names_no_module(const Matcher *matcher, int side)
+{
+	return g_hash_table_size(matcher->modules[side]) == 1 &&
+	       g_hash_table_contains(matcher->modules[side], "");
+}
+
 static bool may_have_moved(const Matcher *matcher, const KerfIdentity *old, const KerfIdentity *new)
 {
 	if (!*old->file || !*new->file)
-		return may_become(matcher->modules, old->module, new->module);
+		return names_no_module(matcher, OLD) || names_no_module(matcher, NEW) ||
+		       may_become(matcher->modules, old->module, new->module);
 	if (is_renamed(old, new))
 		return may_become(matcher->file_names, get_tail(old->file, 1),
 				  get_tail(new->file, 1));
