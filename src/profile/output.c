@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -19,6 +20,10 @@ struct KerfOutput {
 	char *target;    /* the regular file to replace; NULL when writing in place */
 	char *temporary; /* while it exists */
 };
+
+/* For a signal handler. After the commit nothing has that name. */
+static char doomed_name[PATH_MAX];
+static pid_t doomed_owner;
 
 static gboolean fail_with_errno(const char *name, GError **error)
 {
@@ -99,6 +104,27 @@ KerfOutput *kerf_output_open(const char *path, GError **error)
 	if (!(output->target ? open_temporary(output, error) : open_in_place(output, error)))
 		return NULL;
 	return g_steal_pointer(&output);
+}
+
+static void remove_and_die(int signo)
+{
+	if (getpid() == doomed_owner)
+		unlink(doomed_name);
+	signal(signo, SIG_DFL);
+	raise(signo);
+}
+
+void kerf_output_remove_if_interrupted(const KerfOutput *output)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
+
+	if (!output->temporary)
+		return;
+	g_strlcpy(doomed_name, output->temporary, sizeof(doomed_name));
+	doomed_owner = getpid();
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+		if (signal(signals[i], remove_and_die) == SIG_IGN)
+			signal(signals[i], SIG_IGN);
 }
 
 FILE *kerf_output_get_stream(KerfOutput *output)

@@ -1,7 +1,9 @@
 #include "profile/output.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "expect.h"
 #include "scratch.h"
@@ -27,6 +29,23 @@ static void failure_keeps_the_old_file(void **state G_GNUC_UNUSED)
 	assert_error(error, "cannot write out");
 	assert_owned_equal(scratch_read("out"), "old");
 	assert_int_equal(scratch_count_files("."), 1);
+}
+
+static void an_interruption_leaves_nothing(void **state G_GNUC_UNUSED)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		signal(SIGTERM, SIG_DFL);
+		kerf_output_remove_if_interrupted(kerf_output_open("out", NULL));
+		if (scratch_count_files(".") == 1)
+			raise(SIGTERM);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
+	assert_int_equal(scratch_count_files("."), 0);
 }
 
 static void keeps_links_and_privacy(void **state G_GNUC_UNUSED)
@@ -85,6 +104,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(failure_keeps_the_old_file),
+		scratch_test(an_interruption_leaves_nothing),
 		scratch_test(keeps_links_and_privacy),
 		scratch_test(writes_a_fifo_in_place),
 		scratch_test(writes_a_descriptor_in_place),
