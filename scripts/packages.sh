@@ -3,6 +3,7 @@
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libelf-dev libdw-dev
 	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev libpfm4-dev
+	libprotobuf-c-dev protobuf-c-compiler
 	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
@@ -12,7 +13,7 @@ UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
-	valgrind libbenchmark-dev hyperfine)
+	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl)
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
 	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack

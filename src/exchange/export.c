@@ -1,63 +1,72 @@
 #include "exchange/export.h"
 
 #include "base/error.h"
-#include "base/units.h"
-#include "exchange/causal/formats.h"
+#include "exchange/causal/write.h"
+#include "exchange/chrome/chrome.h"
 #include "exchange/destination.h"
 #include "exchange/load.h"
+#include "exchange/stacks/formats.h"
+#include "exchange/stacks/gather.h"
+
+typedef struct Export Export;
 
 typedef struct {
 	const char *kind; /* what such a file is, for messages */
 	bool (*recognises)(const char *start);
-	/* Fills in the headline and the summary of @result. Writes nothing if it fails. */
-	bool (*write)(const KerfProfile *profile, FILE *out, KerfProfile *result, GError **error);
+	/* Fills in the headline and the summary of the result. */
+	bool (*write)(const Export *export, GError **error);
+	/* For the first two of those. */
+	void (*write_experiments)(const KerfPool *pool, FILE *out);
+	void (*write_tree)(const KerfTreeOutput *output);
 } Exporter;
 
-static bool write_experiments(const KerfProfile *profile, void (*write)(const KerfPool *, FILE *),
-			      FILE *out, KerfProfile *result, GError **error)
-{
-	g_autoptr(KerfPool) pool = kerf_pool_new();
-	uint64_t count;
+struct Export {
+	const char *path;
+	const KerfExportOptions *options;
+	const Exporter *exporter;
+	const KerfInput *events;    /* if the input has them and the format needs them */
+	const KerfProfile *profile; /* otherwise */
+	FILE *out;
+	KerfProfile *result;
+};
 
-	if (!g_str_equal(profile->kind, KERF_CAUSAL_KIND) &&
-	    !kerf_profile_get_table(profile, "experiments"))
-		return kerf_fail(error, "it is not a causal profile, and the format holds nothing "
-					"else" KERF_FIX "make one with: kerf causal -- PROGRAM");
-	if (!kerf_pool_add_profile(pool, profile, error))
+static bool write_causal(const Export *export, GError **error)
+{
+	return kerf_causal_write(export->profile, export->exporter->write_experiments, export->out,
+				 export->result, error);
+}
+
+static bool write_stacks(const Export *export, GError **error)
+{
+	const KerfExportOptions *options = export->options;
+	g_autoptr(KerfTree) tree = kerf_tree_new();
+	KerfTreeOutput output = { tree, options->has_measure ? options->measure : KERF_MEASURES,
+				  export->path, export->out, export->result };
+
+	if (export->profile)
+		kerf_tree_add_tables(tree, export->profile, export->result);
+	else if (!kerf_tree_add_events(tree, export->events, &options->selection, export->result,
+				       error))
 		return false;
-	count = pool->count - pool->dropped;
-	if (!count)
+	return kerf_tree_write(output, export->exporter->write_tree, error);
+}
+
+static bool write_timeline(const Export *export, GError **error)
+{
+	if (!export->events)
 		return kerf_fail(error,
-				 "it has no usable experiments" KERF_FIX "profile a longer run");
-	write(pool, out);
-	kerf_profile_set_headline(result, "exported %s %s", kerf_format_count(count).text,
-				  count == 1 ? "experiment" : "experiments");
-	kerf_profile_set_summary(result, "experiments", kerf_uint(count));
-	kerf_profile_set_summary(result, "dropped_experiments", kerf_uint(pool->dropped));
-	if (pool->dropped)
-		kerf_profile_add_note(result, "it leaves out the %s that had been dropped",
-				      kerf_format_count(pool->dropped).text);
-	return true;
-}
-
-static bool write_coz(const KerfProfile *profile, FILE *out, KerfProfile *result, GError **error)
-{
-	return write_experiments(profile, kerf_coz_write, out, result, error);
-}
-
-static bool write_omnitrace(const KerfProfile *profile, FILE *out, KerfProfile *result,
-			    GError **error)
-{
-	return write_experiments(profile, kerf_omnitrace_write, out, result, error);
-}
-
-static bool write_rocprofsys(const KerfProfile *profile, FILE *out, KerfProfile *result,
-			     GError **error)
-{
-	return write_experiments(profile, kerf_rocprofsys_write, out, result, error);
+				 "a timeline needs events, and a profile holds only sums" KERF_FIX
+				 "name the recording instead" KERF_OR
+				 "export its stacks with --to speedscope");
+	return kerf_chrome_write(export->events, &export->options->selection,
+				 export->options->min_ns, export->out, export->result, error);
 }
 
 enum {
+	CHROME,
+	PPROF,
+	SPEEDSCOPE,
+	FOLDED,
 	COZ,
 	OMNITRACE,
 	ROCPROFSYS,
@@ -65,35 +74,83 @@ enum {
 };
 
 const char *const kerf_export_formats[FORMAT_COUNT + 1] = {
-	[COZ] = "coz",
-	[OMNITRACE] = "omnitrace",
+	[CHROME] = "chrome",         [PPROF] = "pprof", [SPEEDSCOPE] = "speedscope",
+	[FOLDED] = "folded",         [COZ] = "coz",     [OMNITRACE] = "omnitrace",
 	[ROCPROFSYS] = "rocprofsys",
 };
 
 static const Exporter exporters[FORMAT_COUNT] = {
-	[COZ] = { "a Coz profile", kerf_coz_recognise, write_coz },
-	[OMNITRACE] = { "an Omnitrace profile", kerf_omnitrace_recognise, write_omnitrace },
-	[ROCPROFSYS] = { "an Omnitrace profile", kerf_omnitrace_recognise, write_rocprofsys },
+	[CHROME] = { "a Chrome trace", kerf_chrome_recognise, .write = write_timeline },
+	[PPROF] = { "a pprof profile that Kerf wrote", kerf_pprof_recognise, write_stacks,
+		    .write_tree = kerf_pprof_write },
+	[SPEEDSCOPE] = { "a speedscope file", kerf_speedscope_recognise, write_stacks,
+			 .write_tree = kerf_speedscope_write },
+	[FOLDED] = { "a file of folded stacks", kerf_folded_recognise, write_stacks,
+		     .write_tree = kerf_folded_write },
+	[COZ] = { "a Coz profile", kerf_coz_recognise, write_causal,
+		  .write_experiments = kerf_coz_write },
+	[OMNITRACE] = { "an Omnitrace profile", kerf_omnitrace_recognise, write_causal,
+			.write_experiments = kerf_omnitrace_write },
+	[ROCPROFSYS] = { "an Omnitrace profile", kerf_omnitrace_recognise, write_causal,
+			 .write_experiments = kerf_rocprofsys_write },
 };
 
-KerfProfile *kerf_export(const char *path, int format, const char *output, GError **error)
+static bool check_options(const KerfExportOptions *options, const Exporter *exporter,
+			  GError **error)
 {
-	const Exporter *exporter = &exporters[format];
-	const char *paths[] = { path, NULL };
+	const KerfReportOptions *selection = &options->selection;
+
+	if (options->min_ns && exporter->write != write_timeline)
+		return kerf_fail(error,
+				 "--min-duration is for --to chrome" KERF_FIX "leave it out");
+	if (options->has_measure && exporter->write != write_stacks)
+		return kerf_fail(error, "--weight is for --to pprof, speedscope and folded" KERF_FIX
+					"leave it out");
+	if (exporter->write == write_causal &&
+	    (selection->thread || selection->since_ns || selection->until_ns))
+		return kerf_fail(error, "cannot select experiments by thread or time" KERF_FIX
+					"leave out --thread, --since and --until");
+	return true;
+}
+
+static KerfProfile *write_file(Export export, GError **error)
+{
+	const Exporter *exporter = export.exporter;
+	const char *output = export.options->output;
 	g_autoptr(KerfProfile) result = kerf_profile_new("export");
-	g_autoptr(KerfProfile) profile =
-		kerf_load(paths, &(KerfInputOptions){ 0 },
-			  &(KerfReportOptions){ .skips_stacks = true }, error);
 	g_autoptr(KerfOutput) file =
-		profile ? kerf_destination_open(output, exporter->recognises, exporter->kind, error)
-			: NULL;
+		kerf_destination_open(output, exporter->recognises, exporter->kind, error);
 
 	if (!file)
 		return NULL;
-	if (!exporter->write(profile, kerf_output_get_stream(file), result, error)) {
-		g_prefix_error(error, "cannot export %s: ", path);
+	kerf_output_remove_if_interrupted(file);
+	export.out = kerf_output_get_stream(file);
+	export.result = result;
+	if (!exporter->write(&export, error)) {
+		g_prefix_error(error, "cannot export %s: ", export.path);
 		return NULL;
 	}
 	kerf_profile_set_headline(result, "%s to %s", result->headline, output);
 	return kerf_output_commit(file, error) ? g_steal_pointer(&result) : NULL;
+}
+
+KerfProfile *kerf_export(const char *path, const KerfExportOptions *options, GError **error)
+{
+	const char *paths[] = { path, NULL };
+	Export export = { path, options, .exporter = &exporters[options->format] };
+	KerfReportOptions selection = options->selection;
+	g_autoptr(GPtrArray) inputs = NULL;
+	g_autoptr(KerfProfile) profile = NULL;
+
+	if (!check_options(options, export.exporter, error))
+		return NULL;
+	selection.skips_stacks = export.exporter->write == write_causal;
+	if (export.exporter->write != write_causal &&
+	    kerf_load_finds_events(path, &options->reading)) {
+		inputs = kerf_inputs_open(paths, &options->reading, error);
+		export.events = inputs ? inputs->pdata[0] : NULL;
+	} else {
+		export.profile = profile = kerf_load(paths, &options->reading, &selection, error);
+	}
+	return inputs || profile ? write_file(export, error) : NULL;
 }

@@ -1,13 +1,24 @@
 /* Writes a profile, or whatever stands for one, in another tool's format. */
 #pragma once
 
-#include "profile/profile.h"
+#include "exchange/input.h"
+#include "exchange/stacks/tree.h"
 
 /* Their names, ending with NULL. */
 extern const char *const kerf_export_formats[];
 
+typedef struct {
+	int format; /* an index into those */
+	const char *output;
+	KerfInputOptions reading;
+	KerfReportOptions selection;
+	uint64_t min_ns; /* of what a timeline shows */
+	int measure;     /* a KerfMeasure, which weighs stacks */
+	bool has_measure;
+} KerfExportOptions;
+
 /*
- * @format is an index into those. Says what it did in the result. The output appears whole or not
- * at all, and replaces only a file of the same format.
+ * Says what it did in the result. The output appears whole or not at all, and replaces only a file
+ * of the same format.
  */
-KerfProfile *kerf_export(const char *path, int format, const char *output, GError **error);
+KerfProfile *kerf_export(const char *path, const KerfExportOptions *options, GError **error);

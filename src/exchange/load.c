@@ -12,6 +12,15 @@ static bool may_be_profile(const char *path, const KerfInputOptions *reading)
 	return g_file_test(path, G_FILE_TEST_EXISTS) && !kerf_input_is_known(path, reading);
 }
 
+bool kerf_load_finds_events(const char *path, const KerfInputOptions *reading)
+{
+	const char *paths[] = { path, NULL };
+
+	return !kerf_causal_files_are_among(paths, reading) &&
+	       !kerf_folded_files_are_among(paths, reading) &&
+	       !kerf_table_files_are_among(paths, reading) && !may_be_profile(path, reading);
+}
+
 KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading,
 		       const KerfReportOptions *options, GError **error)
 {

@@ -3,6 +3,9 @@
 
 #include "exchange/input.h"
 
+/* Whether @path is for kerf_inputs_open(), and not a file of sums. It does not drain a pipe. */
+bool kerf_load_finds_events(const char *path, const KerfInputOptions *reading);
+
 /*
  * @paths, which ends with NULL, are recordings, traces and logs to pool, files of causal
  * experiments to pool, files of tables or of folded stacks to pool, or one saved profile.

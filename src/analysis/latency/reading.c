@@ -64,6 +64,10 @@ static void take_transaction(KerfTransaction *transaction, void *data)
 	}
 	if (!is_wanted(reading, transaction))
 		return;
+	if (reading->visit) {
+		reading->visit(transaction, reading->visit_data);
+		return;
+	}
 	reading->counts.incomplete += transaction->is_broken;
 	if (!kerf_digest_add(digest, transaction))
 		return;
@@ -140,6 +144,7 @@ static void read_events(KerfReading *reading, const KerfRecording *recording, Ke
 	if (reading->counted)
 		kerf_counted_restart(reading->counted,
 				     kerf_symbols_have_transactions(recording->symbols));
+	builder->flight.keeps_stays = reading->visit != NULL;
 	if (reading->counted || reading->kept.manifest || options->thread || options->since_ns ||
 	    options->until_ns)
 		kerf_recording_read_in_order(recording, take_selected_events, reading);

@@ -16,6 +16,9 @@ typedef struct {
 	KerfCounted *counted; /* NULL without counters */
 	bool has_category_source;
 	KerfTransactionCounts counts;
+	/* If set, it gets the selected ones in place of the digest, each with its stays. */
+	KerfTransactionVisitor visit;
+	void *visit_data;
 
 	/* Of the recording at hand. */
 	const KerfSymbols *symbols;

@@ -1,0 +1,110 @@
+#include "exchange/chrome/pen.h"
+
+#include "profile/json_value.h"
+
+#define BLOCK_BYTES 65536
+#define MAX_DIGITS 20
+
+KerfPen kerf_pen_open(FILE *out)
+{
+	return (KerfPen){ .out = out,
+			  .text = g_string_new("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n") };
+}
+
+static void flush(KerfPen *pen)
+{
+	fwrite(pen->text->str, 1, pen->text->len, pen->out);
+	g_string_truncate(pen->text, 0);
+}
+
+void kerf_pen_close(KerfPen *pen, bool is_whole)
+{
+	kerf_pen_put_literal(pen, "\n]}\n");
+	if (is_whole)
+		flush(pen);
+	g_string_free(pen->text, TRUE);
+}
+
+GString *kerf_pen_make_head(const char *members, const char *name)
+{
+	GString *head = g_string_new(NULL);
+
+	g_string_printf(head, "{%s,\"name\":", members);
+	kerf_json_append_value(head, kerf_string(name));
+	return g_string_append(head, ",\"pid\":");
+}
+
+void kerf_pen_free_head(gpointer head)
+{
+	if (head)
+		g_string_free(head, TRUE);
+}
+
+void kerf_pen_put(KerfPen *pen, const char *json, size_t length)
+{
+	GString *text = pen->text;
+
+	if (G_UNLIKELY(text->len + length >= text->allocated_len)) {
+		g_string_append_len(text, json, (gssize)length);
+		return;
+	}
+	memcpy(text->str + text->len, json, length);
+	text->len += length;
+	text->str[text->len] = '\0';
+}
+
+/* Writes at least @least digits before @end, and returns the first. */
+static char *spell(char *end, uint64_t number, int least)
+{
+	for (; number || least > 0; number /= 10, least--)
+		*--end = (char)('0' + number % 10);
+	return end;
+}
+
+void kerf_pen_put_number(KerfPen *pen, uint64_t number)
+{
+	char room[MAX_DIGITS], *end = room + sizeof(room);
+	const char *start = spell(end, number, 1);
+
+	kerf_pen_put(pen, start, end - start);
+}
+
+void kerf_pen_put_time(KerfPen *pen, uint64_t ns)
+{
+	char room[MAX_DIGITS + 1], *end = room + sizeof(room), *start = spell(end, ns % 1000, 3);
+
+	*--start = '.';
+	start = spell(start, ns / 1000, 1);
+	kerf_pen_put(pen, start, end - start);
+}
+
+void kerf_pen_begin(KerfPen *pen, const GString *head, uint64_t pid, uint64_t tid, uint64_t ns)
+{
+	if (pen->count++)
+		kerf_pen_put_literal(pen, ",\n");
+	kerf_pen_put(pen, head->str, head->len);
+	kerf_pen_put_number(pen, pid);
+	kerf_pen_put_literal(pen, ",\"tid\":");
+	kerf_pen_put_number(pen, tid);
+	kerf_pen_put_literal(pen, ",\"ts\":");
+	kerf_pen_put_time(pen, ns);
+}
+
+void kerf_pen_end(KerfPen *pen)
+{
+	kerf_pen_put_literal(pen, "}");
+	if (pen->text->len >= BLOCK_BYTES)
+		flush(pen);
+}
+
+void kerf_pen_put_argument(KerfPen *pen, const char *name, KerfValue value)
+{
+	kerf_pen_put_literal(pen, ",\"args\":{\"");
+	kerf_pen_put(pen, name, strlen(name));
+	kerf_pen_put_literal(pen, "\":");
+	if (value.kind == KERF_VALUE_UINT)
+		kerf_pen_put_number(pen, value.uint);
+	else
+		kerf_json_append_value(pen->text, value);
+	kerf_pen_put_literal(pen, "}");
+}
