@@ -14,7 +14,10 @@ TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
 	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl)
-LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck)
+# The tests start their own copies of these, so their system services are not wanted.
+DAEMON_PACKAGES=(munge slurmctld slurmd)
+TEST_PACKAGES+=(openmpi-bin libopenmpi-dev mpich slurm-client "${DAEMON_PACKAGES[@]}")
+LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
 	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack
 	hyperfine git python3-scipy)
@@ -36,6 +39,18 @@ run_apt() {
 		apt-get -q -o DPkg::Lock::Timeout=300 "$@" >&2
 }
 
+# stop_new_daemons PACKAGE...: those have just been installed, and Debian starts what it installs.
+stop_new_daemons() {
+	local package as_root=()
+
+	((EUID == 0)) || as_root=(sudo)
+	for package; do
+		[[ " ${DAEMON_PACKAGES[*]} " == *" $package "* ]] || continue
+		"${as_root[@]}" invoke-rc.d --quiet "$package" stop >&2 || true
+		"${as_root[@]}" update-rc.d "$package" disable >&2 || true
+	done
+}
+
 require_packages() {
 	local package missing=()
 
@@ -55,6 +70,7 @@ require_packages() {
 	run_apt update || true
 	run_apt install -y --no-install-recommends "${missing[@]}" ||
 		die "cannot install: ${missing[*]}"
+	stop_new_daemons "${missing[@]}"
 }
 
 # require_node_packages DIR: those of its package-lock.json.

@@ -133,7 +133,10 @@ static void set_subtitle(const KerfOverview *overview, KerfProfile *profile)
 	uint64_t lost = overview->lost_events + overview->lost_samples;
 	uint64_t transactions = kerf_profile_get_summary(profile, "transactions").uint;
 
-	if (overview->recordings > 1)
+	if (overview->ranks)
+		g_string_append_printf(line, " on %s %s", COUNT(overview->ranks),
+				       overview->ranks == 1 ? "rank" : "ranks");
+	else if (overview->recordings > 1)
 		g_string_append_printf(line, " and %u more", overview->recordings - 1);
 	g_string_append(line, "   ");
 	if (overview->has_imports)

@@ -7,7 +7,8 @@
 /* Summed over the recordings of a report. */
 typedef struct {
 	unsigned recordings;
-	char *command; /* the first one's, quoted for a shell */
+	unsigned ranks; /* how many of them ran side by side, in one job */
+	char *command;  /* the first one's, quoted for a shell */
 	uint64_t attached_pid;
 	int exit_status; /* the first that is not 0; negative if unknown */
 	bool is_sampled, is_traced;

@@ -7,10 +7,13 @@
 #include "analysis/heap/allocated.h"
 #include "analysis/latency/latency.h"
 #include "analysis/overview.h"
+#include "analysis/ranks/ranks.h"
 #include "analysis/sampled.h"
 #include "analysis/traced.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/progress.h"
+#include "recording/directory.h"
 #include "recording/foreign/foreign.h"
 
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
 	KerfTraced *traced;
 	KerfAllocated *allocated;
 	KerfTally *tally;
+	KerfRanks *ranks;
 	GPtrArray *threads;      /* of Thread */
 	GPtrArray *with_latency; /* of KerfRecording: those that have probes or transactions */
 	KerfRecorded causal;
@@ -140,7 +144,8 @@ static bool read_events(Pass *pass, const uint32_t *numbers, GPtrArray *damage, 
 	return is_read;
 }
 
-static bool add_recording(Report *report, const char *dir, GError **error)
+/* @rank is the one that its place in a job's folder gives it, or NULL. */
+static bool add_recording(Report *report, const char *dir, const uint64_t *rank, GError **error)
 {
 	g_autoptr(KerfRecording) recording = kerf_recording_open(dir, error);
 	g_autoptr(GHashTable) threads = kerf_hash_table_new(NULL);
@@ -184,10 +189,39 @@ static bool add_recording(Report *report, const char *dir, GError **error)
 	if (!kerf_recorded_add(&report->causal, recording, report->options->salvages, error) ||
 	    !kerf_allocated_add(report->allocated, recording, numbers, error))
 		return false;
-	kerf_overview_add(&report->overview, manifest, dir, report->profile);
+	if ((rank || manifest->rank.job) &&
+	    !kerf_ranks_add(report->ranks,
+			    (KerfRankReading){ rank ? *rank : manifest->rank.number, recording,
+					       numbers, weights, report->traced },
+			    error))
+		return false;
+	/* A job that was killed would otherwise get a note for each rank. */
+	kerf_overview_add(&report->overview, manifest, rank ? "a rank's recording" : dir,
+			  report->profile);
 	if (kerf_latency_is_in(recording) && !report->options->function)
 		g_ptr_array_add(report->with_latency, g_steal_pointer(&recording));
 	return true;
+}
+
+static bool add_directory(Report *report, const char *dir, GError **error)
+{
+	g_autoptr(GArray) numbers = kerf_directory_has_ranks(dir) ? kerf_ranks_list(dir) : NULL;
+	g_autoptr(KerfProgress) progress = NULL;
+
+	if (!numbers)
+		return add_recording(report, dir, NULL, error);
+	progress = kerf_progress_new("reading ranks", numbers->len);
+	report->ranks->is_whole_folder = true;
+	for (guint i = 0; i < numbers->len; i++) {
+		const uint64_t *rank = &g_array_index(numbers, uint64_t, i);
+		g_autofree char *path = kerf_ranks_locate(dir, *rank);
+
+		/* One that was killed as it started counts as missing. */
+		if (kerf_manifest_exists(path) && !add_recording(report, path, rank, error))
+			return false;
+		kerf_progress_update(progress, i + 1);
+	}
+	return report->ranks->rows->len || add_recording(report, dir, NULL, error);
 }
 
 static bool add_source(Report *report, const KerfInput *input, GError **error)
@@ -258,16 +292,32 @@ static bool heap_leads(const Report *report)
 	return report->allocated->recordings && !kerf_latency_leads(report->with_latency);
 }
 
+static void overlap_ranks(Report *report)
+{
+	const GArray *rows = report->ranks->rows;
+
+	if (!kerf_ranks_are_merged(report->ranks) || rows->len != report->overview.recordings)
+		return;
+	report->overview.ranks = rows->len;
+	report->overview.wall_ns = 0;
+	for (guint i = 0; i < rows->len; i++)
+		report->overview.wall_ns =
+			MAX(report->overview.wall_ns, g_array_index(rows, KerfRankRow, i).wall_ns);
+}
+
 static void conclude(Report *report, const char *const *dirs)
 {
 	g_autofree char *command = kerf_overview_format_command(&report->overview);
 	g_autofree char *again = kerf_report_format_command(dirs, report->options);
 
+	overlap_ranks(report);
 	kerf_overview_report(&report->overview, dirs, report->options, report->profile);
 	if (heap_leads(report))
 		kerf_allocated_conclude(report->allocated, again, report->profile);
 	if (ranks_targets(report))
 		kerf_recorded_conclude(&report->causal, command, again, report->profile);
+	if (kerf_ranks_are_merged(report->ranks) && !report->options->function)
+		kerf_ranks_conclude(report->ranks, report->profile);
 }
 
 static bool report_tables(Report *report, GError **error)
@@ -275,6 +325,8 @@ static bool report_tables(Report *report, GError **error)
 	const GPtrArray *latency = report->with_latency;
 	bool leads = kerf_latency_leads(latency);
 
+	if (kerf_ranks_are_merged(report->ranks))
+		kerf_ranks_report(report->ranks, report->profile);
 	if (ranks_targets(report))
 		kerf_recorded_report(&report->causal, report->profile);
 	if (leads && !kerf_latency_report(latency, report->options, report->profile, error))
@@ -310,7 +362,7 @@ static bool fill(Report *report, const GPtrArray *inputs, GError **error)
 
 		dirs[i] = input->path;
 		if (!(input->source ? add_source(report, input, error)
-				    : add_recording(report, input->path, error)))
+				    : add_directory(report, input->path, error)))
 			return false;
 	}
 	if (options->thread && !report->threads->len && !kerf_tally_has_threads(report->tally))
@@ -343,6 +395,7 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 		.catalog = catalog,
 		.sampled = kerf_sampled_new(catalog, !options->skips_stacks),
 		.traced = kerf_traced_new(catalog),
+		.ranks = kerf_ranks_new(catalog),
 		.threads = g_ptr_array_new_with_free_func(g_free),
 		.with_latency = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_recording_free),
 	};
@@ -358,6 +411,7 @@ KerfProfile *kerf_report_make_from(const GPtrArray *inputs, const KerfReportOpti
 	g_free(report.overview.command);
 	g_ptr_array_unref(report.threads);
 	g_ptr_array_unref(report.with_latency);
+	kerf_ranks_free(report.ranks);
 	kerf_traced_free(report.traced);
 	kerf_sampled_free(report.sampled);
 	kerf_catalog_free(catalog);

@@ -153,6 +153,15 @@ void kerf_traced_add(const KerfCall *calls, size_t count, void *data)
 	}
 }
 
+KerfTracedTimes kerf_traced_get_times(const KerfTraced *traced, uint32_t number)
+{
+	const Function *function =
+		number < traced->functions->len ? traced->functions->pdata[number] : NULL;
+
+	return function ? (KerfTracedTimes){ function->total_ns, function->self_ns }
+			: (KerfTracedTimes){ 0 };
+}
+
 static KerfValue quantile(const KerfHistogram *durations, double fraction)
 {
 	return kerf_if(durations->count, kerf_uint(kerf_histogram_quantile(durations, fraction)));

@@ -22,5 +22,12 @@ void kerf_traced_prepare_function(KerfTraced *traced, uint32_t number);
 /* A KerfTimelineOptions visitor, whose data is the KerfTraced. */
 void kerf_traced_add(const KerfCall *calls, size_t count, void *data);
 
+typedef struct {
+	uint64_t total_ns, self_ns;
+} KerfTracedTimes;
+
+/* So far. Both are 0 for a function that is not traced. */
+KerfTracedTimes kerf_traced_get_times(const KerfTraced *traced, uint32_t number);
+
 /* Adds the tables, and returns the number of calls. */
 uint64_t kerf_traced_report(const KerfTraced *traced, KerfProfile *profile);

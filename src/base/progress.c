@@ -15,7 +15,7 @@
 struct KerfProgress {
 	char *activity;
 	uint64_t total;
-	bool on_terminal;
+	bool on_terminal, was_drawn;
 	int64_t next_draw_us;
 };
 
@@ -38,7 +38,9 @@ void kerf_progress_free(KerfProgress *progress)
 {
 	if (!progress)
 		return;
-	kerf_progress_clear();
+	/* The line may be that of longer work, which this is a part of. */
+	if (progress->was_drawn)
+		kerf_progress_clear();
 	g_free(progress->activity);
 	g_free(progress);
 }
@@ -78,6 +80,7 @@ static bool is_due(KerfProgress *progress)
 	if (now_us < progress->next_draw_us)
 		return false;
 	progress->next_draw_us = now_us + REDRAW_US;
+	progress->was_drawn = true;
 	return !is_background_job();
 }
 

@@ -56,7 +56,8 @@ typedef struct {
 	 * also turns the errors of a program that cannot start into 126 and 127.
 	 */
 	int failure_status;
-	bool has_check; /* it may exit with KERF_EXIT_CHECK_FAILED */
+	bool refuses_ranks; /* it reruns programs, which one rank of a job cannot do */
+	bool has_check;     /* it may exit with KERF_EXIT_CHECK_FAILED */
 	/* Returns the exit status, which is ignored if it sets @error. */
 	int (*run)(const KerfArguments *arguments, GError **error);
 } KerfCommand;

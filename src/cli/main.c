@@ -3,6 +3,7 @@
  * command runs must inherit the user's own.
  */
 #include "base/error.h"
+#include "cli/groups/ranks.h"
 #include "cli/help.h"
 #include "cli/message.h"
 #include "cli/parse.h"
@@ -16,11 +17,12 @@ static int run_command(const KerfCommand *command, char **words, GError **error)
 	KerfArguments arguments;
 	bool wants_help;
 	bool parsed = kerf_parse(command, words, &arguments, &wants_help, error);
+	g_autofree char *name = g_strconcat("kerf ", command->name, NULL);
 	int status = KERF_EXIT_OK;
 
 	if (parsed && wants_help)
 		kerf_help_print_command(command);
-	else if (parsed)
+	else if (parsed && (!command->refuses_ranks || kerf_rank_check_is_alone(name, error)))
 		status = command->run(&arguments, error);
 	g_free(arguments.operands);
 	return status;

@@ -45,6 +45,10 @@ void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight)
 		g_ptr_array_add(manifest->wrappers, g_strdup(*site));
 	manifest->heap = g_strdup(kerf_heap_name_mode(options->heap));
 	manifest->attached_pid = options->pid;
+	if (options->rank) {
+		manifest->rank = *options->rank;
+		manifest->rank.job = g_strdup(options->rank->job);
+	}
 	manifest->is_causal = options->conductor;
 	manifest->commit = running ? NULL : kerf_git_find_head();
 	manifest->machine = kerf_machine_describe();

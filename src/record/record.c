@@ -1,6 +1,7 @@
 #include "record/record.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -134,6 +135,18 @@ static bool prepare(KerfRun *run, KerfPreflight *preflight, GError **error)
 	return run->perf != NULL;
 }
 
+static KerfWriter *create_writer(KerfRun *run, GError **error)
+{
+	const KerfRecordOptions *options = run->options;
+	g_autofree char *own = NULL;
+
+	if (!options->rank)
+		return kerf_writer_create(options->output, error);
+	run->job_lock = kerf_ranks_join(options->output, options->rank, error);
+	own = kerf_ranks_locate(options->output, options->rank->number);
+	return run->job_lock < 0 ? NULL : kerf_writer_create(own, error);
+}
+
 static void run_clear(KerfRun *run)
 {
 	KerfCollector *collector = &run->collector;
@@ -151,6 +164,8 @@ static void run_clear(KerfRun *run)
 	kerf_planner_free(collector->planner);
 	kerf_modules_free(collector->modules);
 	kerf_writer_free(collector->writer);
+	if (run->job_lock >= 0)
+		close(run->job_lock);
 	g_hash_table_unref(collector->threads);
 	g_hash_table_unref(collector->thunks_by_pid);
 	g_hash_table_unref(collector->thunks_by_image);
@@ -165,6 +180,7 @@ bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **er
 	g_auto(KerfPreflight) preflight = { 0 };
 	g_auto(KerfRun) run = {
 		.options = options,
+		.job_lock = -1,
 		.collector = { .notes.warn = options->warn,
 			       .threads = kerf_threads_new(),
 			       .thunks_by_pid = kerf_hash_table_new(NULL),
@@ -186,7 +202,7 @@ bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **er
 	if (!run.driver)
 		return false;
 	collector->hooks = kerf_planner_get_hooks(collector->planner);
-	collector->writer = kerf_writer_create(options->output, error);
+	collector->writer = create_writer(&run, error);
 	if (!collector->writer)
 		return false;
 	if (!prepare(&run, &preflight, error) || !kerf_run_measure(&run, error)) {

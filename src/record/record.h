@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "recording/ranks.h"
 #include "target/server/driver.h"
 #include "wire/heap.h"
 
@@ -15,7 +16,8 @@ typedef struct {
 	uint32_t pid; /* of a running process, in place of @command */
 	bool trusts_seccomp;
 	const char *output;
-	unsigned sample_hz; /* 0 for no sampling */
+	const KerfRank *rank; /* if set, @output is the folder of its job */
+	unsigned sample_hz;   /* 0 for no sampling */
 	enum kerf_wire_heap_mode heap;
 	/* These end with NULL, or are NULL. */
 	const char *const *sites;        /* functions to trace, and probes to switch on */

@@ -12,6 +12,7 @@
 
 typedef struct {
 	const KerfRecordOptions *options;
+	int job_lock; /* on a rank's folder, or -1 */
 	KerfCollector collector;
 	KerfProcess *process;
 	KerfAttachment *attachment; /* NULL unless a running process got the runtime */

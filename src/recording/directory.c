@@ -12,6 +12,8 @@
 #include "recording/manifest.h"
 
 #define OTHER_NAME KERF_FIX "choose another name with -o"
+/* A rank, its folders, and their files. */
+#define MOST_DEPTH 3
 
 static bool is_recording_entry(const char *name)
 {
@@ -23,7 +25,7 @@ static bool is_recording_entry(const char *name)
 					       KERF_SYMBOLS_DIR,
 					       NULL };
 
-	return g_strv_contains(entries, name);
+	return g_strv_contains(entries, name) || g_str_has_prefix(name, KERF_JOB_MARK_PREFIX);
 }
 
 /* An entry of @dir that is no part of a recording, or NULL. */
@@ -32,24 +34,55 @@ static char *find_foreign_entry(const char *dir)
 	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
 	const char *name;
 
-	while (listing && (name = g_dir_read_name(listing)))
-		if (!is_recording_entry(name))
+	while (listing && (name = g_dir_read_name(listing))) {
+		g_autofree char *path = g_build_filename(dir, name, NULL), *inner = NULL;
+
+		if (is_recording_entry(name))
+			continue;
+		if (!g_str_has_prefix(name, KERF_RANK_PREFIX) ||
+		    g_file_test(path, G_FILE_TEST_IS_SYMLINK) ||
+		    !g_file_test(path, G_FILE_TEST_IS_DIR))
 			return g_strdup(name);
+		if ((inner = find_foreign_entry(path)))
+			return g_build_filename(name, inner, NULL);
+	}
 	return NULL;
 }
 
+/* But for the marks of jobs. */
 static bool is_empty(const char *dir)
 {
 	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
 
-	return listing && !g_dir_read_name(listing);
+	for (const char *name; listing && (name = g_dir_read_name(listing));)
+		if (!g_str_has_prefix(name, KERF_JOB_MARK_PREFIX))
+			return false;
+	return listing;
 }
 
-bool kerf_directory_is_recording(const char *dir)
+static bool is_one_recording(const char *dir)
 {
 	g_autofree char *symbols = g_build_filename(dir, KERF_SYMBOLS_FILE, NULL);
 
 	return kerf_manifest_exists(dir) || g_file_test(symbols, G_FILE_TEST_IS_REGULAR);
+}
+
+bool kerf_directory_has_ranks(const char *dir)
+{
+	g_autoptr(GArray) numbers = kerf_ranks_list(dir);
+
+	for (guint i = 0; i < numbers->len; i++) {
+		g_autofree char *path = kerf_ranks_locate(dir, g_array_index(numbers, uint64_t, i));
+
+		if (is_one_recording(path))
+			return !is_one_recording(dir);
+	}
+	return false;
+}
+
+bool kerf_directory_is_recording(const char *dir)
+{
+	return is_one_recording(dir) || kerf_directory_has_ranks(dir);
 }
 
 static int lock(const char *dir, GError **error)
@@ -89,17 +122,49 @@ bool kerf_directory_check(const char *dir, GError **error)
 	return true;
 }
 
-static bool keep_as_old(const char *dir, GError **error)
+/* Returns the name, or NULL. */
+static char *make_way_for_old(const char *dir, GError **error)
 {
 	g_autofree char *old = g_strconcat(dir, ".old", NULL);
 
 	if (!kerf_directory_check(dir, error))
-		return false;
+		return NULL;
 	if (kerf_directory_is_recording(old))
-		kerf_file_remove_tree(old, 2);
-	if (g_rename(dir, old) < 0)
-		return kerf_fail(error, "cannot keep %s as %s: %s" OTHER_NAME, dir, old,
-				 g_strerror(errno));
+		kerf_file_remove_tree(old, MOST_DEPTH);
+	return g_steal_pointer(&old);
+}
+
+static bool fail_to_keep(const char *dir, GError **error)
+{
+	return kerf_fail(error, "cannot keep %s as %s.old: %s" OTHER_NAME, dir, dir,
+			 g_strerror(errno));
+}
+
+static bool keep_as_old(const char *dir, GError **error)
+{
+	g_autofree char *old = make_way_for_old(dir, error);
+
+	return old && (g_rename(dir, old) == 0 || fail_to_keep(dir, error));
+}
+
+bool kerf_directory_vacate(const char *dir, const char *spared, GError **error)
+{
+	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+	g_autofree char *old = NULL;
+
+	if (is_empty(dir))
+		return true;
+	if (!(old = make_way_for_old(dir, error)))
+		return false;
+	if (!is_empty(old) && g_mkdir(old, 0777) < 0)
+		return fail_to_keep(dir, error);
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		g_autofree char *from = g_build_filename(dir, name, NULL),
+				*to = g_build_filename(old, name, NULL);
+
+		if (!g_str_equal(name, spared) && g_rename(from, to) < 0)
+			return fail_to_keep(dir, error);
+	}
 	return true;
 }
 

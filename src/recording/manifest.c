@@ -39,6 +39,9 @@ static const struct {
 	FIELD("commit", commit, FIELD_STRING),
 	FIELD("machine", machine, FIELD_OBJECT),
 	FIELD("runs", runs, FIELD_COUNT),
+	FIELD("job", rank.job, FIELD_STRING),
+	FIELD("rank", rank.number, FIELD_COUNT),
+	FIELD("ranks", rank.count, FIELD_COUNT),
 	FIELD("causal", is_causal, FIELD_BOOLEAN),
 	FIELD("usable_cpus", usable_cpus, FIELD_COUNT),
 	FIELD("clock", clock, FIELD_STRING),
@@ -124,6 +127,7 @@ void kerf_manifest_free(KerfManifest *manifest)
 	json_object_put(manifest->machine);
 	g_free(manifest->uuid);
 	g_free(manifest->commit);
+	g_free(manifest->rank.job);
 	g_free(manifest->clock);
 	g_free(manifest->sampler);
 	g_free(manifest->heap);
@@ -291,6 +295,8 @@ static bool fill(KerfManifest *manifest, json_object *root, GError **error)
 		return kerf_fail(error, "its \"imported_sizes\" do not match its streams");
 	if (manifest->counters->len > KERF_MAX_COUNTERS)
 		return kerf_fail(error, "it has over %d \"counters\"", KERF_MAX_COUNTERS);
+	if (MAX(manifest->rank.number, manifest->rank.count) > KERF_MAX_RANKS)
+		return kerf_fail(error, "it has over %d \"ranks\"", KERF_MAX_RANKS);
 	if (manifest->sampler && !manifest->sample_period_ns)
 		return kerf_fail(error, "its \"sample_period_ns\" is 0");
 	return true;

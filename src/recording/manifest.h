@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "recording/ranks.h"
+
 #define KERF_SAMPLER_PERF "perf_event"
 #define KERF_SAMPLER_TIMERS "timers"
 
@@ -23,6 +25,7 @@ typedef struct {
 	char *commit;          /* that was checked out where it ran, or NULL */
 	json_object *machine;  /* or NULL */
 	uint64_t runs;         /* how often Kerf started it */
+	KerfRank rank;         /* its job is NULL unless a launcher started Kerf */
 	bool is_causal;
 	uint64_t usable_cpus; /* by a causal run */
 

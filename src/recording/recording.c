@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "ctf/layout.h"
+#include "recording/directory.h"
 #include "recording/streams/snapshot.h"
 
 typedef struct {
@@ -37,6 +38,12 @@ static bool check_is_recording(const char *dir, GError **error)
 				 "there is no recording %s" KERF_FIX
 				 "name another, or make one with: kerf record -- PROGRAM",
 				 dir);
+	if (kerf_directory_has_ranks(dir))
+		return kerf_fail(error,
+				 "this cannot work across ranks" KERF_CAUSE
+				 "%s holds a recording for each rank of a job" KERF_FIX
+				 "name one of them, such as %s/" KERF_RANK_PREFIX "0",
+				 dir, dir);
 	return kerf_fail(error,
 			 "%s is not a recording" KERF_CAUSE "it has no " KERF_MANIFEST_FILE KERF_FIX
 			 "name the directory that kerf record made, such as run.kerf",

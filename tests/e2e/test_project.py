@@ -147,14 +147,14 @@ def test_a_broken_rule_is_found(tmp_path, name, text, problem):
     assert find_violations(tmp_path) == [f"{name} {problem}"]
 
 
-def require_packages(user_kerf, tools, status=0):
+def require_packages(user_kerf, tools, status=0, wanted="old new"):
     """Asks for the packages "old" and "new" on a system that has only the given shell scripts."""
     for name in ("env", "grep"):
         (user_kerf.cwd / name).symlink_to(shutil.which(name))
     for name, script in tools.items():
         (user_kerf.cwd / name).write_text(f"#!/bin/sh\n{script}\n")
         (user_kerf.cwd / name).chmod(0o755)
-    script = (ROOT / "scripts/packages.sh").read_text() + "require_packages old new"
+    script = (ROOT / "scripts/packages.sh").read_text() + f"require_packages {wanted}"
     return user_kerf.run_program("/bin/bash", "-euc", script, status=status,
                                  env={"PATH": str(user_kerf.cwd)}).stderr
 
@@ -167,6 +167,14 @@ def test_dev_installs_only_what_is_missing(user_kerf):
     log = require_packages(user_kerf, {**DEBIAN, "sudo": 'printf "sudo "; exec "$@"'})
     assert re.search(r"^sudo apt-get .* update\nsudo apt-get .* install .* new$", log, re.MULTILINE)
     assert " old" not in log
+
+
+def test_dev_stops_only_the_daemons_that_it_installed(user_kerf):
+    tools = {**DEBIAN, "dpkg-query": 'case "$*" in *munge) echo installed;; esac', "sudo": '"$@"',
+             "invoke-rc.d": 'echo "service $*"', "update-rc.d": 'echo "service $*"'}
+    log = require_packages(user_kerf, tools, wanted="munge slurmd new")
+    assert re.findall("^service (.*)", log, re.MULTILINE) == ["--quiet slurmd stop",
+                                                              "slurmd disable"]
 
 
 def test_dev_leaves_apt_alone_when_nothing_is_missing(user_kerf):

@@ -79,5 +79,6 @@ const KerfCommand kerf_command_bench = {
 		  "Time it at each size, for kerf fit." }),
 	.operands = { "'CMD'", 1, KERF_BENCH_MAX_COMMANDS, KERF_COMPLETE_PATH },
 	.has_check = true,
+	.refuses_ranks = true,
 	.run = run,
 };

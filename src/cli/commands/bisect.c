@@ -30,5 +30,6 @@ const KerfCommand kerf_command_bisect = {
 	.examples = KERF_EXAMPLES(
 		{ "kerf bisect v1.2 HEAD --job parse", "See which commit slowed that job down." }),
 	.operands = { "GOOD BAD", 2, 2 },
+	.refuses_ranks = true,
 	.run = run,
 };

@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
+#include "cli/groups/ranks.h"
 #include "cli/groups/result.h"
 #include "cli/groups/server.h"
 #include "cli/message.h"
@@ -136,6 +137,8 @@ static int run(const KerfArguments *arguments, GError **error)
 	if (!(chosen.capture.server = kerf_server_get_options(error)) ||
 	    !kerf_result_check_options(blank, error) ||
 	    !make_wishes(wishes, arguments->operands[0], error) ||
+	    (chosen.capture.server->load && !kerf_rank_check_is_alone("--load", error)) ||
+	    !kerf_rank_options_apply(arguments->program, error) ||
 	    !kerf_capture(&chosen.capture, (KerfWish *)wishes->data, wishes->len, &status, error))
 		return KERF_EXIT_ERROR;
 	if (status)
@@ -173,8 +176,8 @@ const KerfCommand kerf_command_capture = {
 		"and stdout. Kerf then replays the codelet, and says why if that does not "
 		"verify.\n\n"
 		"A codelet holds some of the program's memory, so only its owner can read it.",
-	.groups = KERF_GROUPS(&group, &kerf_server_options, &kerf_result_options,
-			      &kerf_debug_file_options),
+	.groups = KERF_GROUPS(&group, &kerf_rank_options, &kerf_server_options,
+			      &kerf_result_options, &kerf_debug_file_options),
 	.examples = KERF_EXAMPLES({ "kerf capture relax --call 100 -o relax.codelet -- ./solver",
 				    "Save the 100th call of relax." },
 				  { "kerf capture deflate --call 1,20,400 -o calls -- ./app",

@@ -217,5 +217,6 @@ const KerfCommand kerf_command_causal = {
 		  "Rank the functions of a server under load." }),
 	.runs_program = true,
 	.has_check = true,
+	.refuses_ranks = true,
 	.run = run,
 };

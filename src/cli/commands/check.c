@@ -59,5 +59,6 @@ const KerfCommand kerf_command_check = {
 				    "Gate a pull request, and write its comment." }),
 	.operands = { "BASE", 0, 2 },
 	.has_check = true,
+	.refuses_ranks = true,
 	.run = run,
 };

@@ -123,5 +123,6 @@ const KerfCommand kerf_command_extract = {
 		{ "kerf extract --select cost --min-coverage 70 -- ./solver input.dat",
 		  "Find the quickest to replay that cover 70% of it." }),
 	.runs_program = true,
+	.refuses_ranks = true,
 	.run = run,
 };

@@ -86,5 +86,6 @@ const KerfCommand kerf_command_history = {
 		{ "kerf history add hyperfine.json", "Give another tool's results a history." },
 		{ "kerf history log --job parse", "See when it changed." }),
 	.operands = { "ACTION", 1, KERF_UNLIMITED, KERF_COMPLETE_PATH, names },
+	.refuses_ranks = true,
 	.run = run,
 };

@@ -58,5 +58,6 @@ const KerfCommand kerf_command_hybrid = {
 	.operands = { "TUNED.json", 1, 1, KERF_COMPLETE_PATH },
 	.runs_program = true,
 	.has_check = true,
+	.refuses_ranks = true,
 	.run = run,
 };

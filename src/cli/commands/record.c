@@ -1,11 +1,13 @@
 #include "record/record.h"
 #include "analysis/report.h"
 #include "base/error.h"
+#include "base/time.h"
 #include "base/units.h"
 #include "binary/site.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
 #include "cli/groups/heap.h"
+#include "cli/groups/ranks.h"
 #include "cli/groups/result.h"
 #include "cli/groups/server.h"
 #include "cli/message.h"
@@ -16,6 +18,9 @@
 #define DEFAULT_HZ 999
 /* Reading more events than this for the summary would keep the user waiting. */
 #define MAX_SUMMARIZED_EVENTS 4000000
+/* Rank 0 sums up all ranks of a job this small, if they end about when it does. */
+#define MAX_SUMMARIZED_RANKS 64
+#define RANK_PATIENCE_NS (2 * KERF_NS_PER_SECOND)
 
 enum {
 	ON_FULL_WAIT,
@@ -101,9 +106,15 @@ static const KerfOptionGroup attach_group = { "Attaching", attaching };
 static const KerfOptionGroup source_group = { "Sources", sources };
 static const KerfOptionGroup control_group = { "Recording", controls };
 
+static bool speaks_for_job(void)
+{
+	return !chosen.record.rank || !chosen.record.rank->number;
+}
+
 static void warn(const char *text)
 {
-	kerf_print_warning("%s", text);
+	if (speaks_for_job())
+		kerf_print_warning("%s", text);
 }
 
 /* Those of --trace and those of --probes, which may also be a list. NULL if there are none. */
@@ -214,6 +225,7 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 				   kerf_format_bytes(KERF_RING_MIN_BYTES).text);
 	}
 	record->command = arguments->program;
+	record->rank = kerf_rank_find_own();
 	record->pid = chosen.pid;
 	record->transactions = chosen.transactions;
 	record->heap = chosen.has_heap ? KERF_HEAP_EXACT + chosen.heap : KERF_HEAP_OFF;
@@ -226,22 +238,50 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->warn = warn;
 	record->tell = kerf_print_note;
 	record->server = kerf_server_get_options(error);
+	if (record->server && record->server->load && !kerf_rank_check_is_alone("--load", error))
+		return false;
 	return record->server && check_readings(record, error) && check_heap(record, error) &&
 	       check_retention(record, error) && kerf_result_check_options(blank, error);
 }
 
+static bool can_sum_up_job(const KerfProfile *own)
+{
+	const KerfRank *rank = chosen.record.rank;
+
+	return rank->count <= MAX_SUMMARIZED_RANKS &&
+	       kerf_profile_get_summary(own, "events").uint * rank->count <=
+		       MAX_SUMMARIZED_EVENTS &&
+	       kerf_ranks_await(chosen.record.output, rank, RANK_PATIENCE_NS);
+}
+
+static void point_to_all_ranks(KerfProfile *profile)
+{
+	g_autofree char *report = kerf_report_format_command(
+		(const char *[]){ chosen.record.output, NULL }, &(KerfReportOptions){ 0 });
+
+	kerf_profile_add_note(profile, "this is rank 0 alone");
+	kerf_profile_set_next(profile, "%s   (all ranks)", report);
+}
+
 static bool summarize(GError **error)
 {
-	const char *dirs[] = { chosen.record.output, NULL };
+	const KerfRank *rank = chosen.record.rank;
+	g_autofree char *own = rank ? kerf_ranks_locate(chosen.record.output, rank->number)
+				    : g_strdup(chosen.record.output);
+	const char *dirs[] = { own, NULL };
 	KerfReportOptions options = { .skips_stacks = !kerf_result_may_show_stacks() };
 	g_autoptr(KerfProfile) profile = kerf_report_make_brief(dirs[0], error);
 
+	if (profile && rank && can_sum_up_job(profile))
+		dirs[0] = chosen.record.output;
 	if (profile &&
 	    (kerf_result_may_show("threads") ||
 	     kerf_profile_get_summary(profile, "events").uint <= MAX_SUMMARIZED_EVENTS)) {
 		kerf_profile_free(profile);
 		profile = kerf_report_make(dirs, &options, error);
 	}
+	if (profile && rank && dirs[0] == own)
+		point_to_all_ranks(profile);
 	return profile && kerf_result_show(profile, stderr, error);
 }
 
@@ -258,7 +298,7 @@ static int run(const KerfArguments *arguments, GError **error)
 	    !kerf_record(&chosen.record, &exit_status, error))
 		return KERF_EXIT_WRAPPER_ERROR;
 	/* The recording is safe, so the program's status stands even if stderr is gone. */
-	if (!chosen.is_quiet && !summarize(&unshown))
+	if (!chosen.is_quiet && speaks_for_job() && !summarize(&unshown))
 		kerf_print_warning("%s", unshown->message);
 	return exit_status;
 }
@@ -276,6 +316,8 @@ const KerfCommand kerf_command_record = {
 		"After "
 		"--duration, the load or Ctrl-C it restores the process's code, and exits with "
 		"0.\n\n"
+		"Under mpirun or srun each rank writes DIR/rank-N, and kerf report DIR merges "
+		"them.\n\n"
 		"A SITE is a function (parse, Book::add), a glob ('sqlite3_*'), either of those "
 		"within a module (libz.so.1:deflate), a function with no symbol (sqlite3+0x1a40) "
 		"or "
@@ -292,6 +334,8 @@ const KerfCommand kerf_command_record = {
 		  "Time malloc by the size asked for." },
 		{ "kerf record --txn handle --ready './ping' --load './client -n 1000' -- ./server",
 		  "Time each request of a server under load." },
+		{ "mpirun -n 4 kerf record -- ./solver",
+		  "Find the rank that holds up the others." },
 		{ "kerf record -p 1234 --duration 10 --txn handle",
 		  "Time the requests of a server that is running." }),
 	.runs_program = true,

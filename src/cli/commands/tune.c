@@ -67,5 +67,6 @@ const KerfCommand kerf_command_tune = {
 				    "Try two sets of flags." }),
 	.operands = { "NAME.codelet", 1, KERF_UNLIMITED, KERF_COMPLETE_DIRECTORY },
 	.has_check = true,
+	.refuses_ranks = true,
 	.run = run,
 };
