@@ -27,6 +27,7 @@ extern const KerfCommand kerf_command_completion;
 extern const KerfCommand kerf_command_help;
 extern const KerfCommand kerf_command_complete;
 extern const KerfCommand kerf_command_manual;
+extern const KerfCommand kerf_command_task;
 
 const KerfCommand *const kerf_commands[] = {
 	&kerf_command_record,
@@ -51,9 +52,10 @@ const KerfCommand *const kerf_commands[] = {
 	&kerf_command_doctor,
 	&kerf_command_completion,
 	&kerf_command_help,
-	/* Hidden: the completion scripts and the build call these. */
+	/* Hidden: the completion scripts, the build and Slurm call these. */
 	&kerf_command_complete,
 	&kerf_command_manual,
+	&kerf_command_task,
 	NULL,
 };
 

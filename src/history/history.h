@@ -2,12 +2,15 @@
 #pragma once
 
 #include "history/jobs/workshop.h"
+#include "jobs/array.h"
 
 typedef struct {
 	const char *const *operands; /* ends with NULL */
 	KerfJobOptions jobs;
 	const char *commit; /* for add; NULL for HEAD */
 	bool is_forced;
+	const KerfSlurmOptions *slurm; /* for run; NULL to measure here */
+	const char *baseline;          /* with that; or NULL */
 } KerfHistoryOptions;
 
 typedef KerfProfile *KerfHistoryAction(const KerfRepository *repository,

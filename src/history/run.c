@@ -1,7 +1,8 @@
 /* Measures commits one at a time, and stores a profile for each job. */
+#include "history/run.h"
+
 #include "base/error.h"
 #include "history/culprits.h"
-#include "history/history.h"
 #include "history/store/entry.h"
 #include "target/machine.h"
 #include "target/process.h"
@@ -17,34 +18,32 @@ typedef struct {
 	unsigned left; /* jobs, over all commits */
 } Run;
 
-static char *describe_settings(const Run *run, const KerfConfigJob *job)
+char *kerf_history_describe_settings(const KerfWorkshop *workshop, const KerfConfigJob *job)
 {
-	return g_strconcat(run->workshop->config->build ?: "", "\n", job->settings->str, NULL);
+	return g_strconcat(workshop->config->build ?: "", "\n", job->settings->str, NULL);
 }
 
-static bool is_stored(const Run *run, const char *commit, const KerfConfigJob *job)
+char *kerf_history_make_key(const char *commit, const char *job, const char *settings)
 {
-	g_autofree char *settings = describe_settings(run, job),
-			*digest = kerf_entry_digest(settings);
-	g_autofree char *key = g_strjoin(" ", commit, job->name, digest, NULL);
+	g_autofree char *digest = kerf_entry_digest(settings);
 
-	return g_hash_table_contains(run->stored, key);
+	return g_strjoin(" ", commit, job, digest, NULL);
 }
 
-static bool list_stored(Run *run, GError **error)
+GHashTable *kerf_history_index_stored(const GArray *entries, const char *machine)
 {
-	g_autoptr(GArray) entries =
-		kerf_entries_read(run->workshop->repository, run->result, error);
-	g_autofree char *machine = kerf_entry_name_machine(NULL);
+	GHashTable *stored = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	for (guint i = 0; entries && i < entries->len; i++) {
-		const KerfEntry *entry = &g_array_index(entries, KerfEntry, i);
+	for (guint i = entries ? entries->len : 0; i--;) {
+		KerfEntry *entry = &g_array_index(entries, KerfEntry, i);
 
 		if (g_str_equal(entry->machine, machine))
-			g_hash_table_add(run->stored, g_strjoin(" ", entry->commit, entry->job,
-								entry->settings, NULL));
+			g_hash_table_insert(
+				stored,
+				g_strjoin(" ", entry->commit, entry->job, entry->settings, NULL),
+				entry);
 	}
-	return entries;
+	return stored;
 }
 
 /* Takes over the tables of @report that say where the cost is. */
@@ -63,17 +62,45 @@ static void keep_tables(KerfProfile *profile, KerfProfile *report)
 	}
 }
 
-static KerfProfile *measure(Run *run, const KerfConfigJob *job, KerfBuild *build, GError **error)
+static KerfProfile *report_arm(const GPtrArray *trials, const KerfConfigJob *job, unsigned arm,
+			       const KerfVersion *version, GError **error)
 {
-	g_autoptr(GPtrArray) trials = kerf_workshop_plan(run->workshop, job, &build, 1, error);
 	g_autoptr(KerfProfile) profile = kerf_profile_new("bench"), sampled = NULL;
 
-	for (guint i = 0; trials && i < trials->len; i++) {
+	if (job->collects >> KERF_COLLECT_SAMPLE & 1 &&
+	    !(sampled = kerf_culprits_sample(trials->pdata[trials->len - 1], arm, NULL, error)))
+		return NULL;
+	json_object_put(profile->meta);
+	profile->meta = kerf_machine_describe_run((char *[]){ job->command, NULL });
+	kerf_profile_set_meta(profile, "commit", json_object_new_string(version->commit));
+	kerf_profile_set_headline(profile, "job %s at %s: %s", job->name, version->label,
+				  version->subject);
+	kerf_trials_report(trials, (int)arm, profile);
+	kerf_runs_summarize(profile);
+	keep_tables(profile, sampled);
+	for (guint i = trials->len; i--;) {
+		const KerfTrial *trial = trials->pdata[i];
+
+		keep_tables(profile, g_hash_table_lookup(((KerfJobTrial *)trial->data)->reports,
+							 trial->arms->pdata[arm]));
+	}
+	return g_steal_pointer(&profile);
+}
+
+GPtrArray *kerf_history_measure(KerfWorkshop *workshop, const KerfConfigJob *job,
+				KerfBuild *const *builds, unsigned count, unsigned shares,
+				GError **error)
+{
+	g_autoptr(GPtrArray) trials = kerf_workshop_plan(workshop, job, builds, count, error);
+	g_autoptr(GPtrArray) profiles =
+		g_ptr_array_new_with_free_func((GDestroyNotify)kerf_profile_free);
+
+	for (guint i = 0; trials && count == 1 && i < trials->len; i++) {
 		KerfRules *rules = &((KerfTrial *)trials->pdata[i])->rules;
 
 		rules->usual_ns = (rules->usual_ns + PATIENCE_DIVISOR - 1) / PATIENCE_DIVISOR;
 	}
-	if (!trials || !kerf_workshop_run(run->workshop, trials, MAX(run->left, 1), error))
+	if (!trials || !kerf_workshop_run(workshop, trials, shares, error))
 		return NULL;
 	for (guint i = 0; i < trials->len; i++) {
 		if (!((KerfTrial *)trials->pdata[i])->rounds ||
@@ -81,28 +108,17 @@ static KerfProfile *measure(Run *run, const KerfConfigJob *job, KerfBuild *build
 			(void)kerf_fail(error,
 					"there was no time to measure job %s at %s" KERF_FIX
 					"run it again, to go on",
-					job->name, build->version->label);
+					job->name, builds[count - 1]->version->label);
 			return NULL;
 		}
 	}
-	if (job->collects >> KERF_COLLECT_SAMPLE & 1 &&
-	    !(sampled = kerf_culprits_sample(trials->pdata[trials->len - 1], 0, NULL, error)))
-		return NULL;
-	json_object_put(profile->meta);
-	profile->meta = kerf_machine_describe_run((char *[]){ job->command, NULL });
-	kerf_profile_set_meta(profile, "commit", json_object_new_string(build->version->commit));
-	kerf_profile_set_headline(profile, "job %s at %s: %s", job->name, build->version->label,
-				  build->version->subject);
-	kerf_trials_report(trials, 0, profile);
-	kerf_runs_summarize(profile);
-	keep_tables(profile, sampled);
-	for (guint i = trials->len; i--;) {
-		const KerfTrial *trial = trials->pdata[i];
-
-		keep_tables(profile, g_hash_table_lookup(((KerfJobTrial *)trial->data)->reports,
-							 trial->arms->pdata[0]));
+	for (unsigned arm = 0; arm < count; arm++) {
+		g_ptr_array_add(profiles,
+				report_arm(trials, job, arm, builds[arm]->version, error));
+		if (!profiles->pdata[arm])
+			return NULL;
 	}
-	return g_steal_pointer(&profile);
+	return g_steal_pointer(&profiles);
 }
 
 /* A commit or a job that fails sets @failure, and leaves the others to go on. */
@@ -117,17 +133,20 @@ static bool take_commit(Run *run, const char *commit, GError **failure, GError *
 	     i++, run->left--) {
 		const KerfConfigJob *job = jobs->pdata[i];
 		g_autoptr(GArray) changes = kerf_store_changes_new();
-		g_autofree char *settings = describe_settings(run, job);
-		g_autoptr(KerfProfile) profile = NULL;
+		g_autofree char *settings = kerf_history_describe_settings(run->workshop, job);
+		g_autofree char *key = kerf_history_make_key(commit, job->name, settings);
+		g_autoptr(GPtrArray) profiles = NULL;
 
-		if (is_stored(run, commit, job))
+		if (g_hash_table_contains(run->stored, key))
 			continue;
 		if (!build && !(build = kerf_workshop_build(run->workshop, version, failure)))
 			return true;
-		profile = measure(run, job, build, *failure ? NULL : failure);
-		if (profile)
-			kerf_entry_prepare(changes, profile, version, job->name, settings);
-		if (profile && !kerf_store_apply(run->workshop->repository, changes, error))
+		profiles = kerf_history_measure(run->workshop, job, &build, 1, MAX(run->left, 1),
+						*failure ? NULL : failure);
+		if (profiles)
+			kerf_entry_prepare(changes, profiles->pdata[0], version, job->name,
+					   settings);
+		if (profiles && !kerf_store_apply(run->workshop->repository, changes, error))
 			return false;
 		kerf_history_list_stored(changes, run->result);
 	}
@@ -141,16 +160,24 @@ KerfProfile *kerf_history_run(const KerfRepository *repository, const KerfHistor
 	g_auto(GStrv) commits = kerf_repository_list(repository, revisions, false, error);
 	g_autoptr(KerfWorkshop) workshop =
 		commits ? kerf_workshop_new(repository, NULL, &options->jobs, error) : NULL;
-	g_autoptr(GHashTable) stored = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autofree char *machine = kerf_entry_name_machine(NULL);
+	g_autoptr(GArray) entries = NULL;
+	g_autoptr(GHashTable) stored = NULL;
 	g_autoptr(KerfProfile) result = kerf_profile_new("history");
 	g_autoptr(GArray) none = kerf_store_changes_new();
 	g_autoptr(GError) failure = NULL;
-	Run run = { workshop, stored, result, 0 };
+	Run run = { workshop, NULL, result, 0 };
 	unsigned failures = 0;
 
-	if (!workshop ||
-	    (strstr(revisions, "..") && !options->is_forced && !list_stored(&run, error)))
+	if (workshop && options->slurm)
+		return kerf_history_spread(workshop, (const char *const *)commits, options, result,
+					   error)
+			       ? g_steal_pointer(&result)
+			       : NULL;
+	if (!workshop || (strstr(revisions, "..") && !options->is_forced &&
+			  !(entries = kerf_entries_read(repository, result, error))))
 		return NULL;
+	run.stored = stored = kerf_history_index_stored(entries, machine);
 	kerf_history_list_stored(none, result);
 	/* In random order, so that a slow spell of the machine is noise and not a step. */
 	for (guint left = g_strv_length(commits); left && !kerf_process_count_interruptions();
@@ -180,7 +207,6 @@ KerfProfile *kerf_history_run(const KerfRepository *repository, const KerfHistor
 		kerf_profile_add_note(result,
 				      "Kerf was interrupted; the same command goes on from here");
 	else if (!failure && !kerf_profile_get_summary(result, "stored").uint)
-		kerf_profile_add_note(
-			result, "all of those were stored already; --force measures them again");
+		kerf_profile_add_note(result, KERF_ALL_STORED_NOTE);
 	return g_steal_pointer(&result);
 }

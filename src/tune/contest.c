@@ -40,6 +40,15 @@ bool kerf_contest_load(KerfContest *contest, GError **error)
 	return true;
 }
 
+void kerf_contest_set_threads(KerfContest *contest, unsigned threads)
+{
+	for (guint i = 0; threads && i < contest->codelets->len; i++) {
+		KerfCodelet *codelet = contest->codelets->pdata[i];
+
+		codelet->threads = codelet->threads ? threads : 0;
+	}
+}
+
 bool kerf_contest_check(const KerfContest *contest, GError **error)
 {
 	for (guint i = 0; i < contest->codelets->len; i++) {

@@ -19,6 +19,8 @@ typedef struct {
 
 /* Loads the group's codelets. Set @group and @tolerance first. */
 bool kerf_contest_load(KerfContest *contest, GError **error);
+/* For an OpenMP region; 0 leaves it as it was captured. */
+void kerf_contest_set_threads(KerfContest *contest, unsigned threads);
 /* Fails, with the cause, if no variant of its function could be timed. */
 bool kerf_contest_check(const KerfContest *contest, GError **error);
 

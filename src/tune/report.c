@@ -37,21 +37,15 @@ KerfProfile *kerf_tune_new_profile(const char *kind)
 	return profile;
 }
 
-static char *label(const KerfVariant *variant)
-{
-	return g_strstrip(g_strjoin(" ", variant->compiler ?: "",
-				    *variant->flags || variant->compiler ? variant->flags
-									 : "the command as it is",
-				    NULL));
-}
-
 static void add_notes(const KerfCodelet *codelet, const KerfVariant *variant, bool is_edit,
 		      KerfProfile *profile)
 {
-	g_autofree char *with = is_edit ? g_strdup("the source as it is now") : label(variant);
+	g_autofree char *with =
+		is_edit ? g_strdup("the source as it is now") : kerf_variant_label(variant);
 	KerfSpeedup speedup = kerf_variant_get_speedup(variant);
 
-	if (variant->reason && !g_str_equal(variant->reason, KERF_INTERRUPTED_REASON))
+	if (variant->reason && !variant->is_untried &&
+	    !g_str_equal(variant->reason, KERF_INTERRUPTED_REASON))
 		kerf_profile_add_note(profile, "%s with %s is not verified: %s", codelet->name,
 				      with, variant->reason);
 	if (!variant->reason && variant->difference > 0)
@@ -75,7 +69,8 @@ static void add_notes(const KerfCodelet *codelet, const KerfVariant *variant, bo
 static void add_winner(const KerfContest *contest, const KerfVariant *variant, KerfProfile *profile)
 {
 	const KerfCodelet *codelet = kerf_contest_get_first(contest);
-	g_autofree char *command = kerf_recipe_format(contest->recipe), *with = label(variant);
+	g_autofree char *command = kerf_recipe_format(contest->recipe),
+			*with = kerf_variant_label(variant);
 	g_autofree char *source =
 		g_canonicalize_filename(contest->recipe->source, contest->recipe->directory);
 	KerfSpeedup speedup = kerf_variant_get_speedup(variant);
@@ -140,7 +135,7 @@ void kerf_tune_report_contest(const KerfContest *contest, bool is_edit, KerfProf
 			      json_object_get(json_object_object_get(codelet->meta, "command")));
 	for (guint i = 0; i < contest->variants->len; i++) {
 		const KerfVariant *variant = contest->variants->pdata[i];
-		g_autofree char *twin = variant->twin ? label(variant->twin) : NULL;
+		g_autofree char *twin = variant->twin ? kerf_variant_label(variant->twin) : NULL;
 		KerfSpeedup speedup = kerf_variant_get_speedup(variant);
 
 		kerf_table_add(

@@ -4,6 +4,7 @@
 #include "target/process.h"
 #include "tune/contest.h"
 #include "tune/report.h"
+#include "tune/spread.h"
 
 static bool is_other_file(const KerfContest *contest)
 {
@@ -55,12 +56,41 @@ static bool list_variants(KerfContest *contest, const KerfTuneOptions *options, 
 	return true;
 }
 
+/* With Slurm, it moves @contest to @queued instead. */
+static bool hold(KerfContest *contest, const KerfTuneOptions *options, GArray *queued,
+		 KerfProfile *profile, GError **error)
+{
+	if (options->slurm) {
+		g_array_append_vals(queued, contest, 1);
+		*contest = (KerfContest){ 0 };
+		return true;
+	}
+	if (!kerf_contest_run(contest, !options->is_edit, error))
+		return false;
+	kerf_tune_report_contest(contest, options->is_edit, profile);
+	return true;
+}
+
+static bool hold_queued(GArray *queued, const KerfTuneOptions *options, KerfProfile *profile,
+			GError **error)
+{
+	if (queued->len &&
+	    !kerf_contests_spread(queued, options->threads, options->slurm, profile, error))
+		return false;
+	for (guint i = 0; i < queued->len; i++)
+		kerf_tune_report_contest(&g_array_index(queued, KerfContest, i), options->is_edit,
+					 profile);
+	return true;
+}
+
 bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProfile *profile,
 	       GError **error)
 {
 	g_autoptr(GError) last_refusal = NULL;
+	g_autoptr(GArray) queued = g_array_new(FALSE, FALSE, sizeof(KerfContest));
 	unsigned tuned = 0;
 
+	g_array_set_clear_func(queued, (GDestroyNotify)kerf_contest_clear);
 	kerf_process_catch_interruptions();
 	for (guint i = 0; i < groups->len && !kerf_process_count_interruptions(); i++) {
 		g_auto(KerfContest) contest = {
@@ -76,16 +106,11 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 
 		if (!kerf_contest_load(&contest, error))
 			return false;
-		for (guint k = 0; options->threads && k < contest.codelets->len; k++) {
-			KerfCodelet *codelet = contest.codelets->pdata[k];
-
-			codelet->threads = codelet->threads ? options->threads : 0;
-		}
+		kerf_contest_set_threads(&contest, options->threads);
 		if (prepare(&contest, options, groups->len > 1, profile, &refusal)) {
 			if (!list_variants(&contest, options, error) ||
-			    !kerf_contest_run(&contest, !options->is_edit, error))
+			    !hold(&contest, options, queued, profile, error))
 				return false;
-			kerf_tune_report_contest(&contest, options->is_edit, profile);
 			tuned++;
 			continue;
 		}
@@ -99,6 +124,8 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 		g_propagate_error(error, g_steal_pointer(&last_refusal));
 		return false;
 	}
+	if (!hold_queued(queued, options, profile, error))
+		return false;
 	if (kerf_process_count_interruptions())
 		kerf_profile_add_note(profile, "Kerf was interrupted%s",
 				      options->is_edit ? "" : "; the same command resumes");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codelet/store.h"
+#include "jobs/array.h"
 #include "profile/profile.h"
 
 typedef struct {
@@ -11,10 +12,11 @@ typedef struct {
 	double tolerance;
 	int warmup; /* as in KerfReplayOptions */
 	uint64_t timeout_ns;
-	unsigned rounds;    /* 0 for the usual */
-	uint64_t budget_ns; /* for timing a variant; likewise */
-	unsigned threads;   /* for an OpenMP region; likewise */
-	bool is_edit;       /* the one variant is the source as it is now */
+	unsigned rounds;               /* 0 for the usual */
+	uint64_t budget_ns;            /* for timing a variant; likewise */
+	unsigned threads;              /* for an OpenMP region; likewise */
+	bool is_edit;                  /* the one variant is the source as it is now */
+	const KerfSlurmOptions *slurm; /* NULL to do the work here */
 } KerfTuneOptions;
 
 /* With the empty table variants. */

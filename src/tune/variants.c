@@ -130,6 +130,14 @@ void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, boo
 		add_flag_sets(variants, other, has_tolerance);
 }
 
+char *kerf_variant_label(const KerfVariant *variant)
+{
+	return g_strstrip(g_strjoin(" ", variant->compiler ?: "",
+				    *variant->flags || variant->compiler ? variant->flags
+									 : "the command as it is",
+				    NULL));
+}
+
 KerfSpeedup kerf_variant_get_speedup(const KerfVariant *variant)
 {
 	const KerfVariant *timed = variant->twin ?: variant;

@@ -16,6 +16,7 @@ typedef struct KerfVariant {
 	bool keeps_addresses, keeps_inline_functions, keeps_variables, shrinks_variables;
 	const struct KerfVariant *twin; /* an earlier one with the same code, whose times it has */
 
+	bool is_untried; /* its Slurm task gave no result, which says nothing of the variant */
 	unsigned rounds;
 	bool is_dropped; /* as clearly slower than the best */
 	double original_ns[KERF_REPLAY_PROCESSES], ratios[KERF_REPLAY_PROCESSES];
@@ -27,6 +28,9 @@ GPtrArray *kerf_variants_new(void);
 void kerf_variants_add(GPtrArray *variants, const char *compiler, const char *flags);
 bool kerf_variants_read(GPtrArray *variants, const char *csv_path, GError **error);
 void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance);
+
+/* Its compiler and flags, for people. */
+char *kerf_variant_label(const KerfVariant *variant);
 
 typedef struct {
 	double ratio, low, high; /* the original's time over its own. The bounds need two rounds */

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/groups/result.h"
 #include "cli/groups/rules.h"
+#include "cli/groups/slurm.h"
 
 static KerfHistoryOptions chosen;
 
@@ -15,6 +16,15 @@ static const KerfOption options[] = {
 	{ NULL },
 };
 static const KerfOptionGroup group = { "Storing", options };
+
+static const KerfOption slurm_options[] = {
+	{ "baseline", "REV",
+	  "The commit that each task measures beside its own (default: that of the last such run, "
+	  "or else the newest)",
+	  KERF_STRING(&chosen.baseline) },
+	{ NULL },
+};
+static const KerfOptionGroup slurm_group = { "Slurm", slurm_options };
 
 static const char *const names[] = { "init", "run",  "add",  "rm", "status",
 				     "log",  "show", "sync", NULL };
@@ -48,13 +58,19 @@ static bool act(const KerfArguments *arguments, GError **error)
 				 actions[index].operand);
 	if (chosen.commit && actions[index].act != kerf_history_add)
 		return kerf_fail(error, "--commit is for kerf history add" KERF_FIX "leave it out");
+	if (!kerf_slurm_get_options(&chosen.slurm, error))
+		return false;
+	if (chosen.slurm && actions[index].act != kerf_history_run)
+		return kerf_fail(error, "--slurm is for kerf history run" KERF_FIX "leave it out");
+	if (chosen.baseline && !chosen.slurm)
+		return kerf_fail(error, "--baseline is for Slurm" KERF_FIX "add --slurm");
 	chosen.operands = arguments->operands + 1;
 	chosen.jobs.jobs = kerf_rules_get_jobs();
 	return kerf_rules_get_options(&chosen.jobs.measuring, error) &&
 	       kerf_result_check_options(NULL, error) &&
 	       (repository = kerf_repository_open(error)) &&
 	       (profile = actions[index].act(repository, &chosen, error)) &&
-	       kerf_result_show(profile, stdout, error);
+	       kerf_result_show(profile, stdout, error) && kerf_slurm_check_tasks(profile, error);
 }
 
 static int run(const KerfArguments *arguments, GError **error)
@@ -80,7 +96,8 @@ const KerfCommand kerf_command_history = {
 		       "Series are kept apart by machine and settings. KERF_MACHINE gives this "
 		       "machine a name of your choice.",
 	.groups = KERF_GROUPS(&group, &kerf_rules_job_options, &kerf_rules_options,
-			      &kerf_result_file_options, &kerf_result_options),
+			      &kerf_slurm_options, &slurm_group, &kerf_result_file_options,
+			      &kerf_result_options),
 	.examples = KERF_EXAMPLES(
 		{ "kerf history run HEAD~20..HEAD", "Measure the last twenty commits." },
 		{ "kerf history add hyperfine.json", "Give another tool's results a history." },

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/groups/result.h"
+#include "cli/groups/slurm.h"
 #include "cli/groups/variants.h"
 
 static struct {
@@ -30,14 +31,18 @@ static int run(const KerfArguments *arguments, GError **error)
 
 	chosen.tune.variants = chosen.variants;
 	if (!kerf_variant_options_get(&chosen.tune, error) ||
-	    !kerf_result_check_options(profile, error))
+	    !kerf_slurm_get_options(&chosen.tune.slurm, error))
+		return KERF_EXIT_ERROR;
+	if (chosen.tune.slurm)
+		kerf_array_get_table(profile);
+	if (!kerf_result_check_options(profile, error))
 		return KERF_EXIT_ERROR;
 	if (chosen.tune.compile && chosen.tune.build_dir)
 		return kerf_fail(error, "--compile and --build-dir both give the command" KERF_FIX
 					"give only one of them");
 	groups = kerf_operands_list_groups(arguments->operands, error);
 	if (!groups || !kerf_tune(groups, &chosen.tune, profile, error) ||
-	    !kerf_result_show(profile, stdout, error))
+	    !kerf_result_show(profile, stdout, error) || !kerf_slurm_check_tasks(profile, error))
 		return KERF_EXIT_ERROR;
 	return json_object_array_length(json_object_object_get(profile->meta, "winners"))
 		       ? KERF_EXIT_OK
@@ -59,12 +64,14 @@ const KerfCommand kerf_command_tune = {
 		"gain.\n\n"
 		"Nothing is written among your sources. After Ctrl-C, the same command resumes.",
 	.groups = KERF_GROUPS(&kerf_compile_options, &group, &kerf_warmup_options,
-			      &kerf_result_file_options, &kerf_result_options),
+			      &kerf_slurm_options, &kerf_result_file_options, &kerf_result_options),
 	.examples = KERF_EXAMPLES({ "kerf tune -o tuned.json relax.codelet",
 				    "Search, and save the result for kerf hybrid." },
 				  { "kerf tune --variant '-O3' --variant '-O3 -ffast-math' "
 				    "--float-tolerance 1e-9 relax.codelet",
-				    "Try two sets of flags." }),
+				    "Try two sets of flags." },
+				  { "kerf tune --slurm --sbatch-option=--exclusive codelets",
+				    "Tune each region on a cluster's nodes." }),
 	.operands = { "NAME.codelet", 1, KERF_UNLIMITED, KERF_COMPLETE_DIRECTORY },
 	.has_check = true,
 	.refuses_ranks = true,

@@ -21,6 +21,13 @@ typedef struct {
 	time_t used;
 } Cached;
 
+static bool avoids_home;
+
+void kerf_builds_keep_on_this_machine(void)
+{
+	avoids_home = true;
+}
+
 static bool is_own(const char *path)
 {
 	struct stat status;
@@ -36,14 +43,12 @@ char *kerf_builds_find_cache(GError **error)
 	g_autofree char *homeless =
 		g_strdup_printf("%s/kerf-builds-%u", g_get_tmp_dir(), geteuid());
 
-	if (is_own(usual))
+	if (!avoids_home && is_own(usual))
 		return realpath(usual, NULL);
 	if (is_own(homeless))
 		return realpath(homeless, NULL);
-	(void)kerf_fail(error,
-			"cannot keep builds in %s" KERF_FIX
-			"set XDG_CACHE_HOME to a folder of your own",
-			usual);
+	(void)kerf_fail(error, "cannot keep builds in %s" KERF_FIX "set %s to a folder of your own",
+			avoids_home ? homeless : usual, avoids_home ? "TMPDIR" : "XDG_CACHE_HOME");
 	return NULL;
 }
 

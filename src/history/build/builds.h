@@ -16,5 +16,8 @@ KerfBuild *kerf_build_get(const KerfRepository *repository, const KerfVersion *v
 void kerf_build_free(KerfBuild *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfBuild, kerf_build_free)
 
+/* For a cluster's node, whose home folder other nodes share, without its locks or its CPU. */
+void kerf_builds_keep_on_this_machine(void);
+
 /* Where they are kept. */
 char *kerf_builds_find_cache(GError **error);

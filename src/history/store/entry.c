@@ -1,6 +1,5 @@
 #include "history/store/entry.h"
 
-#include "profile/figures.h"
 #include "profile/file.h"
 #include "profile/json_value.h"
 #include "target/machine.h"
@@ -103,13 +102,31 @@ char *kerf_entry_name_machine(json_object *meta)
 	return name;
 }
 
+KerfFigures *kerf_entry_get_figures(const KerfEntry *entry)
+{
+	KerfFigures *figures = kerf_figures_new();
+
+	for (size_t i = 0; i < json_object_array_length(entry->figures); i++) {
+		json_object *figure = json_object_array_get_idx(entry->figures, i);
+		KerfValue parts[5] = { 0 };
+
+		for (size_t k = 0;
+		     json_object_is_type(figure, json_type_array) && k < G_N_ELEMENTS(parts); k++)
+			parts[k] = kerf_value_from_json(json_object_array_get_idx(figure, k));
+		if (parts[0].kind == KERF_VALUE_STRING && parts[1].kind == KERF_VALUE_STRING)
+			kerf_figures_add(figures, parts[0].string, parts[1].string,
+					 kerf_value_to_double(parts[4]));
+	}
+	return figures;
+}
+
 static void append_values(GString *line, const char *const *before, const KerfValue *values)
 {
 	for (; *before; before++, values++)
 		kerf_json_append_value(g_string_append(line, *before), *values);
 }
 
-static GString *serialize(const KerfProfile *profile)
+GString *kerf_entry_serialize(const KerfProfile *profile)
 {
 	g_autofree char *text = NULL;
 	size_t size = 0;
@@ -122,21 +139,20 @@ static GString *serialize(const KerfProfile *profile)
 	return g_string_new_len(text, (gssize)size);
 }
 
-unsigned kerf_entry_prepare(GArray *changes, const KerfProfile *profile, const KerfVersion *version,
-			    const char *job, const char *settings)
+void kerf_entry_prepare_figures(GArray *changes, const KerfProfile *profile,
+				const KerfFigures *figures, KerfEntryPlace place)
 {
-	g_autoptr(KerfFigures) figures = kerf_figures_read(profile);
-	g_autofree char *machine = kerf_entry_name_machine(profile->meta),
-			*digest = kerf_entry_digest(settings);
+	g_autofree char *digest = kerf_entry_digest(place.settings);
 	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 	GString *line = g_string_new(NULL);
-	KerfStoreChange change = { .profile = serialize(profile) };
+	KerfStoreChange change = { .profile = kerf_entry_serialize(profile) };
 
 	append_values(line,
 		      KERF_WORDS("{\"commit\":", ",\"time\":", ",\"job\":", ",\"machine\":",
 				 ",\"settings\":"),
-		      (KerfValue[]){ kerf_string(version->commit), kerf_int(version->time),
-				     kerf_string(job), kerf_string(machine), kerf_string(digest) });
+		      (KerfValue[]){ kerf_string(place.version->commit),
+				     kerf_int(place.version->time), kerf_string(place.job),
+				     kerf_string(place.machine), kerf_string(digest) });
 	g_string_append(line, ",\"figures\":[");
 	for (guint i = 0; i < figures->all->len; i++) {
 		const KerfFigure *figure = figures->all->pdata[i];
@@ -153,5 +169,15 @@ unsigned kerf_entry_prepare(GArray *changes, const KerfProfile *profile, const K
 	g_strlcpy(change.id, g_checksum_get_string(sum), sizeof(change.id));
 	change.summary = g_string_free(line, FALSE);
 	g_array_append_val(changes, change);
+}
+
+unsigned kerf_entry_prepare(GArray *changes, const KerfProfile *profile, const KerfVersion *version,
+			    const char *job, const char *settings)
+{
+	g_autoptr(KerfFigures) figures = kerf_figures_read(profile);
+	g_autofree char *machine = kerf_entry_name_machine(profile->meta);
+
+	kerf_entry_prepare_figures(changes, profile, figures,
+				   (KerfEntryPlace){ version, job, settings, machine });
 	return figures->all->len;
 }
