@@ -12,6 +12,7 @@ import gate
 import heap
 import models
 import probes
+import ranks
 import sampling
 import tracing
 import tuning
@@ -39,6 +40,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "capture": codelets.costs,
     "extract-real": codelets.real_programs,
     "tune": tuning.against_rebuilds,
+    "ranks": ranks.merging,
     "models": models.accuracy,
     "verdicts": gate.verdicts,
     "launch": gate.cost_of_a_run,
