@@ -4,7 +4,7 @@
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libelf-dev libdw-dev
 	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev libpfm4-dev
 	libprotobuf-c-dev protobuf-c-compiler
-	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev)
+	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev libsqlite3-dev)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz

@@ -113,6 +113,21 @@ uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols)
 	return numbers;
 }
 
+uint32_t *kerf_catalog_number_hooks(const KerfSymbols *symbols, const uint32_t *numbers)
+{
+	uint32_t *by_hook = g_new0(uint32_t, symbols->hooks->len);
+
+	for (guint hook = 1; hook < symbols->hooks->len; hook++) {
+		uint32_t count;
+		const KerfStoredFrame *frames = kerf_symbols_get_frames(
+			symbols, g_array_index(symbols->hooks, KerfStoredHook, hook).location,
+			&count);
+
+		by_hook[hook] = numbers[frames[count - 1].function];
+	}
+	return by_hook;
+}
+
 KerfEdge *kerf_catalog_get_edge(KerfCatalog *catalog, uint32_t caller, uint32_t callee)
 {
 	KerfEdge *edge = g_hash_table_lookup(catalog->edges, kerf_hash_pair(caller, callee));

@@ -40,6 +40,9 @@ uint32_t *kerf_catalog_add(KerfCatalog *catalog, const KerfSymbols *symbols);
 /* Returns the number of one function, of which only the first five members count. */
 uint32_t kerf_catalog_add_entry(KerfCatalog *catalog, KerfCatalogEntry entry);
 
+/* Returns the number of each hook's function, given the @numbers of kerf_catalog_add(). */
+uint32_t *kerf_catalog_number_hooks(const KerfSymbols *symbols, const uint32_t *numbers);
+
 /* Equal texts get the same pointer, which lasts as long as the catalog. Passes NULL through. */
 const char *kerf_catalog_intern(KerfCatalog *catalog, const char *text);
 

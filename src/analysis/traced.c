@@ -75,16 +75,12 @@ void kerf_traced_prepare_function(KerfTraced *traced, uint32_t number)
 uint32_t *kerf_traced_prepare(KerfTraced *traced, const KerfSymbols *symbols,
 			      const uint32_t *numbers)
 {
-	uint32_t *by_hook = g_new0(uint32_t, symbols->hooks->len);
+	uint32_t *by_hook = kerf_catalog_number_hooks(symbols, numbers);
 
 	for (guint hook = 1; hook < symbols->hooks->len; hook++) {
 		const KerfStoredHook *stored = &g_array_index(symbols->hooks, KerfStoredHook, hook);
-		uint32_t count;
-		const KerfStoredFrame *frames =
-			kerf_symbols_get_frames(symbols, stored->location, &count);
 		Function *function;
 
-		by_hook[hook] = numbers[frames[count - 1].function];
 		kerf_traced_prepare_function(traced, by_hook[hook]);
 		function = traced->functions->pdata[by_hook[hook]];
 		function->argument_is_signed |= stored->argument_is_signed;

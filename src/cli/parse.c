@@ -1,7 +1,7 @@
 #include "cli/parse.h"
 
 #include "base/error.h"
-#include "cli/nearest.h"
+#include "base/nearest.h"
 
 /* Fills in the option that @word spells, and a value within it: --name=VALUE or -xVALUE. */
 static void look_up_option(const KerfCommand *command, KerfWord *word)

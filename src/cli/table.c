@@ -1,10 +1,11 @@
 #include "cli/table.h"
 
 #include "base/error.h"
-#include "cli/nearest.h"
+#include "base/nearest.h"
 
 extern const KerfCommand kerf_command_record;
 extern const KerfCommand kerf_command_report;
+extern const KerfCommand kerf_command_query;
 extern const KerfCommand kerf_command_causal;
 extern const KerfCommand kerf_command_capture;
 extern const KerfCommand kerf_command_replay;
@@ -32,6 +33,7 @@ extern const KerfCommand kerf_command_task;
 const KerfCommand *const kerf_commands[] = {
 	&kerf_command_record,
 	&kerf_command_report,
+	&kerf_command_query,
 	&kerf_command_causal,
 	&kerf_command_capture,
 	&kerf_command_replay,

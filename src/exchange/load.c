@@ -72,3 +72,37 @@ KerfProfile *kerf_load(const char *const *paths, const KerfInputOptions *reading
 	return options->lists_events ? kerf_event_listing_make(inputs, options, error)
 				     : kerf_report_make_from(inputs, options, error);
 }
+
+static KerfProfile *load_subject(const KerfSubject *subject, GError **error)
+{
+	return kerf_load((const char *[]){ subject->path, NULL }, subject->data, &subject->options,
+			 error);
+}
+
+static KerfSource *open_subject(const KerfSubject *subject, GError **error)
+{
+	g_autoptr(GPtrArray) inputs =
+		kerf_inputs_open((const char *[]){ subject->path, NULL }, subject->data, error);
+
+	return inputs ? g_steal_pointer(&((KerfInput *)inputs->pdata[0])->source) : NULL;
+}
+
+KerfSubject *kerf_load_lazily(const char *path, const KerfInputOptions *reading,
+			      const KerfReportOptions *options, GError **error)
+{
+	const char *paths[] = { path, NULL };
+	g_autoptr(KerfSubject) subject = kerf_subject_new(path, options, load_subject, reading);
+	g_autoptr(GPtrArray) inputs = NULL;
+
+	if (!kerf_load_finds_events(path, reading))
+		return g_steal_pointer(&subject);
+	inputs = kerf_inputs_open(paths, reading, error);
+	if (!inputs)
+		return NULL;
+	subject->unread = g_steal_pointer(&((KerfInput *)inputs->pdata[0])->source);
+	if (subject->unread)
+		subject->open_source = open_subject;
+	else if (!kerf_subject_open_recording(subject, error))
+		return NULL;
+	return g_steal_pointer(&subject);
+}

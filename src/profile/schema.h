@@ -18,6 +18,7 @@ typedef enum {
 	KERF_INTEGER,
 	KERF_NUMBER, /* takes integers too */
 	KERF_BOOLEAN,
+	KERF_ANY, /* it may differ from row to row, as in SQL */
 } KerfType;
 
 typedef enum {

@@ -7,7 +7,7 @@
 #define MAX_COLUMNS 2000
 
 /* In the order of their enums. */
-static const char *const type_names[] = { "string", "integer", "number", "boolean", NULL };
+static const char *const type_names[] = { "string", "integer", "number", "boolean", "any", NULL };
 static const char *const better_names[] = { "neither", "lower", "higher", NULL };
 static const char *const view_names[] = { "table", "flame", "histogram", "curve", "series", NULL };
 static const char *const show_names[] = {
@@ -124,7 +124,7 @@ static gboolean read_column(json_object *json, GArray *columns, GError **error)
 	int better_index = better ? find_name(better_names, json_object_get_string(better)) : 0;
 
 	if (type_index < 0)
-		return kerf_fail(error, "\"type\" is not string, integer, number or boolean");
+		return kerf_fail(error, "\"type\" is not string, integer, number, boolean or any");
 	if (better_index < 0)
 		return kerf_fail(error, "\"better\" is not lower or higher");
 	if (find_column(columns, json_object_get_string(name)))

@@ -90,6 +90,8 @@ int kerf_table_find_column(const KerfTable *table, const char *name)
 
 bool kerf_type_accepts(KerfType type, KerfValue value)
 {
+	if (type == KERF_ANY)
+		return true;
 	switch (value.kind) {
 	case KERF_VALUE_BOOL:
 		return type == KERF_BOOLEAN;

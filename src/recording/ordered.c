@@ -13,6 +13,14 @@ typedef struct {
 	bool has_packet;
 } Lane;
 
+struct KerfOrderedReader {
+	Lane *lanes;
+	guint lane_count;
+	GArray *queue;
+	GError *damage;
+	uint64_t total_bytes, read_bytes;
+};
+
 static bool keep_packet(const KerfPacket *packet, void *data)
 {
 	Lane *lane = data;
@@ -26,10 +34,11 @@ static bool keep_packet(const KerfPacket *packet, void *data)
 }
 
 /* Returns false at the end of the stream. */
-static bool load(Lane *lane)
+static bool load(KerfOrderedReader *reader, Lane *lane)
 {
 	lane->has_packet = false;
-	kerf_stream_reader_step(lane->reader, keep_packet, lane, NULL);
+	kerf_stream_reader_step(lane->reader, keep_packet, lane,
+				reader->damage ? NULL : &reader->damage);
 	if (!lane->has_packet)
 		g_clear_pointer(&lane->words, g_free);
 	return lane->has_packet;
@@ -93,35 +102,72 @@ uint64_t kerf_packet_get_earliest(const GArray *queue)
 			  : UINT64_MAX;
 }
 
+KerfOrderedReader *kerf_ordered_reader_new(const KerfRecording *recording)
+{
+	KerfOrderedReader *reader = g_new0(KerfOrderedReader, 1);
+
+	reader->lane_count = recording->stream_sizes->len;
+	reader->lanes = g_new0(Lane, reader->lane_count);
+	reader->queue = kerf_queue_new();
+	for (guint i = 0; i < reader->lane_count; i++) {
+		Lane *lane = &reader->lanes[i];
+
+		reader->total_bytes += g_array_index(recording->stream_sizes, uint64_t, i);
+		lane->reader = kerf_stream_reader_new(recording, i);
+		if (load(reader, lane))
+			kerf_packet_enqueue(reader->queue, lane->packet.begin, i);
+	}
+	return reader;
+}
+
+void kerf_ordered_reader_free(KerfOrderedReader *reader)
+{
+	if (!reader)
+		return;
+	for (guint i = 0; i < reader->lane_count; i++) {
+		kerf_stream_reader_free(reader->lanes[i].reader);
+		g_free(reader->lanes[i].words);
+	}
+	g_free(reader->lanes);
+	g_array_unref(reader->queue);
+	g_clear_error(&reader->damage);
+	g_free(reader);
+}
+
+bool kerf_ordered_reader_step(KerfOrderedReader *reader, KerfEventsVisitor visit, void *data)
+{
+	unsigned index;
+	uint64_t next;
+	Lane *lane;
+
+	if (!reader->queue->len)
+		return false;
+	index = kerf_queue_pop(reader->queue).index;
+	lane = &reader->lanes[index];
+	next = kerf_packet_visit_until(&lane->packet, &lane->progress,
+				       kerf_packet_get_earliest(reader->queue), visit, data);
+	if (!next)
+		reader->read_bytes += lane->packet.word_count * sizeof(uint64_t);
+	if (next || load(reader, lane))
+		kerf_packet_enqueue(reader->queue, next ? next : lane->packet.begin, index);
+	return true;
+}
+
+const GError *kerf_ordered_reader_get_damage(const KerfOrderedReader *reader)
+{
+	return reader->damage;
+}
+
 void kerf_recording_read_in_order(const KerfRecording *recording, KerfEventsVisitor visit,
 				  void *data)
 {
-	guint count = recording->stream_sizes->len;
-	g_autofree Lane *lanes = g_new0(Lane, count);
-	g_autoptr(GArray) queue = kerf_queue_new();
-	g_autoptr(KerfProgress) progress = NULL;
-	uint64_t total = 0, done = 0;
+	g_autoptr(KerfOrderedReader) reader = kerf_ordered_reader_new(recording);
+	g_autoptr(KerfProgress) progress =
+		kerf_progress_new("reading events in order", reader->total_bytes);
+	uint64_t shown = 0;
 
-	for (guint i = 0; i < count; i++) {
-		total += g_array_index(recording->stream_sizes, uint64_t, i);
-		lanes[i].reader = kerf_stream_reader_new(recording, i);
-		if (load(&lanes[i]))
-			kerf_packet_enqueue(queue, lanes[i].packet.begin, i);
+	while (kerf_ordered_reader_step(reader, visit, data)) {
+		if (reader->read_bytes != shown)
+			kerf_progress_update(progress, shown = reader->read_bytes);
 	}
-	progress = kerf_progress_new("reading events in order", total);
-	while (queue->len) {
-		unsigned index = kerf_queue_pop(queue).index;
-		Lane *lane = &lanes[index];
-		uint64_t next =
-			kerf_packet_visit_until(&lane->packet, &lane->progress,
-						kerf_packet_get_earliest(queue), visit, data);
-
-		if (!next)
-			kerf_progress_update(progress,
-					     done += lane->packet.word_count * sizeof(uint64_t));
-		if (next || load(lane))
-			kerf_packet_enqueue(queue, next ? next : lane->packet.begin, index);
-	}
-	for (guint i = 0; i < count; i++)
-		kerf_stream_reader_free(lanes[i].reader);
 }

@@ -30,3 +30,16 @@ uint64_t kerf_packet_get_earliest(const GArray *queue);
 /* Takes a packet of memory for each stream. A stream ends quietly where it is damaged. */
 void kerf_recording_read_in_order(const KerfRecording *recording, KerfEventsVisitor visit,
 				  void *data);
+
+/* The same in steps of at most a packet, for a reader that sets its own pace. */
+typedef struct KerfOrderedReader KerfOrderedReader;
+
+KerfOrderedReader *kerf_ordered_reader_new(const KerfRecording *recording);
+void kerf_ordered_reader_free(KerfOrderedReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfOrderedReader, kerf_ordered_reader_free)
+
+/* Returns false at the end. */
+bool kerf_ordered_reader_step(KerfOrderedReader *reader, KerfEventsVisitor visit, void *data);
+
+/* Lends the first damage that it has met, or NULL. */
+const GError *kerf_ordered_reader_get_damage(const KerfOrderedReader *reader);

@@ -23,6 +23,14 @@ typedef struct {
 	bool is_done;
 } Stream;
 
+struct KerfPacketReader {
+	GArray *streams;
+	Stream *earliest; /* NULL at the end */
+	GPtrArray *damage;
+	uint64_t *buffer;
+	uint64_t total_bytes, read_bytes;
+};
+
 struct KerfStreamReader {
 	Stream stream;
 };
@@ -204,35 +212,70 @@ static Stream *find_earliest(GArray *streams)
 	return earliest;
 }
 
+KerfPacketReader *kerf_packet_reader_new(const KerfRecording *recording, GPtrArray *damage,
+					 GError **error)
+{
+	g_autoptr(KerfPacketReader) reader = g_new0(KerfPacketReader, 1);
+
+	reader->damage = damage;
+	reader->buffer = g_malloc(KERF_PACKET_MAX_BYTES);
+	reader->streams = g_array_new(FALSE, TRUE, sizeof(Stream));
+	g_array_set_clear_func(reader->streams, stream_clear);
+	g_array_set_size(reader->streams, recording->stream_sizes->len);
+	for (guint i = 0; i < reader->streams->len; i++) {
+		Stream *stream = &g_array_index(reader->streams, Stream, i);
+		GError *flaw = NULL;
+
+		*stream = describe_stream(recording, i);
+		reader->total_bytes += stream->size;
+		if (!peek(stream, &flaw) && !handle_flaw(stream, flaw, damage, error))
+			return NULL;
+	}
+	reader->earliest = find_earliest(reader->streams);
+	return g_steal_pointer(&reader);
+}
+
+void kerf_packet_reader_free(KerfPacketReader *reader)
+{
+	if (!reader)
+		return;
+	g_array_unref(reader->streams);
+	g_free(reader->buffer);
+	g_free(reader);
+}
+
+bool kerf_packet_reader_is_done(const KerfPacketReader *reader)
+{
+	return !reader->earliest;
+}
+
+bool kerf_packet_reader_step(KerfPacketReader *reader, KerfPacketVisitor visit, void *data,
+			     GError **error)
+{
+	Stream *stream = reader->earliest;
+	GError *flaw = NULL;
+
+	reader->read_bytes += stream->next.packet_bits / 8;
+	if (!read_packet(stream, reader->buffer, visit, data, &flaw) &&
+	    !handle_flaw(stream, flaw, reader->damage, error))
+		return false;
+	reader->earliest = find_earliest(reader->streams);
+	return true;
+}
+
 bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit, void *data,
 			 GPtrArray *damage, GError **error)
 {
-	g_autoptr(GArray) streams = g_array_new(FALSE, TRUE, sizeof(Stream));
-	g_autofree uint64_t *buffer = g_malloc(KERF_PACKET_MAX_BYTES);
+	g_autoptr(KerfPacketReader) reader = kerf_packet_reader_new(recording, damage, error);
 	g_autoptr(KerfProgress) progress = NULL;
-	uint64_t total = 0, done = 0;
-	Stream *stream;
 
-	g_array_set_clear_func(streams, stream_clear);
-	g_array_set_size(streams, recording->stream_sizes->len);
-	for (guint i = 0; i < streams->len; i++) {
-		GError *flaw = NULL;
-
-		stream = &g_array_index(streams, Stream, i);
-		*stream = describe_stream(recording, i);
-		total += stream->size;
-		if (!peek(stream, &flaw) && !handle_flaw(stream, flaw, damage, error))
+	if (!reader)
+		return false;
+	progress = kerf_progress_new("reading events", reader->total_bytes);
+	while (!kerf_packet_reader_is_done(reader)) {
+		if (!kerf_packet_reader_step(reader, visit, data, error))
 			return false;
-	}
-	progress = kerf_progress_new("reading events", total);
-	while ((stream = find_earliest(streams))) {
-		GError *flaw = NULL;
-
-		done += stream->next.packet_bits / 8;
-		if (!read_packet(stream, buffer, visit, data, &flaw) &&
-		    !handle_flaw(stream, flaw, damage, error))
-			return false;
-		kerf_progress_update(progress, done);
+		kerf_progress_update(progress, reader->read_bytes);
 	}
 	return true;
 }

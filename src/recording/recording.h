@@ -28,6 +28,19 @@ typedef bool (*KerfPacketVisitor)(const KerfPacket *packet, void *data);
 bool kerf_recording_read(const KerfRecording *recording, KerfPacketVisitor visit, void *data,
 			 GPtrArray *damage, GError **error);
 
+/* The same a packet at a time, for a reader that sets its own pace. */
+typedef struct KerfPacketReader KerfPacketReader;
+
+KerfPacketReader *kerf_packet_reader_new(const KerfRecording *recording, GPtrArray *damage,
+					 GError **error);
+void kerf_packet_reader_free(KerfPacketReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfPacketReader, kerf_packet_reader_free)
+
+bool kerf_packet_reader_is_done(const KerfPacketReader *reader);
+/* The reader must not be done. */
+bool kerf_packet_reader_step(KerfPacketReader *reader, KerfPacketVisitor visit, void *data,
+			     GError **error);
+
 /* One stream, for a reader that sets its own pace in each. */
 typedef struct KerfStreamReader KerfStreamReader;
 

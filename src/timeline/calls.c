@@ -181,13 +181,18 @@ static Thread *switch_to(KerfTimeline *timeline, gpointer key)
 	return thread;
 }
 
+void kerf_timeline_leave(KerfTimeline *timeline, gpointer thread)
+{
+	leave_all(timeline, switch_to(timeline, thread));
+}
+
 void kerf_timeline_break(KerfTimeline *timeline)
 {
 	guint count;
 	g_autofree gpointer *keys = g_hash_table_get_keys_as_array(timeline->threads, &count);
 
 	for (guint i = 0; i < count; i++)
-		leave_all(timeline, switch_to(timeline, keys[i]));
+		kerf_timeline_leave(timeline, keys[i]);
 }
 
 void kerf_timeline_finish(KerfTimeline *timeline)

@@ -54,6 +54,9 @@ bool kerf_timeline_feed(KerfTimeline *timeline, const KerfPacket *packet, KerfEv
 /* Visits the calls that have ended, which otherwise wait for a batch to fill. */
 void kerf_timeline_flush(KerfTimeline *timeline);
 
+/* Counts the open calls of @thread as left. A packet's is kerf_hash_pair(pid, tid). */
+void kerf_timeline_leave(KerfTimeline *timeline, gpointer thread);
+
 uint64_t kerf_timeline_to_ns(const KerfTimeline *timeline, uint64_t time);
 
 /*

@@ -131,16 +131,9 @@ static void read_events(KerfReading *reading, const KerfRecording *recording, Ke
 	KerfEventFates fates;
 
 	kerf_builder_init(builder, cast, manifest, take_transaction, reading);
-	if (reading->kept.manifest)
-		builder->scale = kerf_digest_scale(manifest);
-	else if (!manifest->is_finished)
-		builder->flight.whole_until_ns =
-			kerf_scale_to_ns(builder->scale, manifest->whole_until);
+	kerf_builder_fit_recording(builder, manifest);
 	if (reading->kept.has_digest)
 		reading->spare_digest = kerf_digest_new(reading->labels, (KerfDigestOptions){ 0 });
-	if (manifest->aged_until)
-		builder->flight.whole_from_ns =
-			kerf_scale_to_ns(builder->scale, manifest->aged_until);
 	if (reading->counted)
 		kerf_counted_restart(reading->counted,
 				     kerf_symbols_have_transactions(recording->symbols));

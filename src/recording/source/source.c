@@ -74,7 +74,7 @@ static KerfField *empty_scope(void)
 
 KerfLayout *kerf_source_add_layout(KerfSource *source, bool has_clock)
 {
-	KerfLayout layout = { source, has_clock, 0, empty_scope(), empty_scope() };
+	KerfLayout layout = { source, has_clock, .packet = empty_scope(), .common = empty_scope() };
 
 	return keep(source->layouts, &layout, sizeof(layout));
 }
@@ -127,7 +127,7 @@ static const KerfLeaf *find_common(const KerfSourceEvent *event, const char *nam
 			       kind);
 }
 
-KerfAuthor kerf_source_event_get_author(const KerfSourceEvent *event)
+static KerfAuthor find_author(const KerfSourceEvent *event)
 {
 	const KerfLeaf *stream = find_common(event, KERF_STREAM_FIELD, KERF_FIELD_STRING);
 
@@ -139,6 +139,41 @@ KerfAuthor kerf_source_event_get_author(const KerfSourceEvent *event)
 		.name = stream ?: find_common(event, "procname", KERF_FIELD_STRING),
 		.is_stream = stream != NULL,
 	};
+}
+
+/* Unless a member's size may vary, the author is in the same leaves of every event. */
+static void remember_author(KerfLayout *layout, const KerfLeaf *leaves, KerfAuthor author)
+{
+	for (guint i = 0; i < layout->common->members->len; i++) {
+		if (kerf_field_get_member(layout->common, i)->kind > KERF_FIELD_STRING)
+			return;
+	}
+	layout->author.is_known = true;
+	layout->author.is_stream = author.is_stream;
+	layout->author.pid = author.pid ? author.pid - leaves : -1;
+	layout->author.tid = author.tid ? author.tid - leaves : -1;
+	layout->author.name = author.name ? author.name - leaves : -1;
+}
+
+static const KerfLeaf *get_leaf(const KerfLeaf *leaves, int index)
+{
+	return index < 0 ? NULL : leaves + index;
+}
+
+KerfAuthor kerf_source_event_get_author(const KerfSourceEvent *event)
+{
+	KerfLayout *layout = (KerfLayout *)event->kind->layout;
+	const KerfLeaf *leaves = event->leaves[KERF_SCOPE_COMMON];
+	KerfAuthor author;
+
+	if (layout->author.is_known)
+		return (KerfAuthor){ get_leaf(leaves, layout->author.pid),
+				     get_leaf(leaves, layout->author.tid),
+				     get_leaf(leaves, layout->author.name),
+				     layout->author.is_stream };
+	author = find_author(event);
+	remember_author(layout, leaves, author);
+	return author;
 }
 
 const char *kerf_author_get_name(KerfAuthor author, const KerfSourceEvent *event)

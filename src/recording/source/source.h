@@ -26,6 +26,11 @@ typedef struct {
 	bool has_clock;
 	int64_t clock_zero_ns; /* since the Unix epoch */
 	KerfField *packet, *common;
+	/* Where its events say who wrote them, once the first has shown it. Each is -1 if none. */
+	struct {
+		bool is_known, is_stream;
+		int pid, tid, name;
+	} author;
 } KerfLayout;
 
 /* CTF's event class. Several may have one name. */

@@ -21,6 +21,18 @@ void kerf_builder_init(KerfBuilder *builder, KerfCast *cast, const KerfManifest 
 	kerf_flight_init(&builder->flight, visit, data);
 }
 
+void kerf_builder_fit_recording(KerfBuilder *builder, const KerfManifest *manifest)
+{
+	if (manifest->keep_slower_than_ns)
+		builder->scale = kerf_digest_scale(manifest);
+	else if (!manifest->is_finished)
+		builder->flight.whole_until_ns =
+			kerf_scale_to_ns(builder->scale, manifest->whole_until);
+	if (manifest->aged_until)
+		builder->flight.whole_from_ns =
+			kerf_scale_to_ns(builder->scale, manifest->aged_until);
+}
+
 KerfEventFates kerf_builder_finish(KerfBuilder *builder)
 {
 	kerf_flight_finish(&builder->flight);

@@ -25,6 +25,9 @@ typedef struct {
 void kerf_builder_init(KerfBuilder *builder, KerfCast *cast, const KerfManifest *manifest,
 		       KerfTransactionVisitor visit, void *data);
 
+/* For a stored recording: allows for events that it lacks at either end, and takes its clock. */
+void kerf_builder_fit_recording(KerfBuilder *builder, const KerfManifest *manifest);
+
 /* A KerfEventsVisitor, whose data is the builder. */
 void kerf_builder_feed(const KerfPacket *packet, const KerfEvent *events, size_t count, void *data);
 
