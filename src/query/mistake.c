@@ -163,6 +163,8 @@ void kerf_mistake_explain(const KerfDatabase *database, const char *sql, GError 
 		advise_on_column(text, database, name, sql);
 	else if (g_str_has_prefix(message, KERF_NO_FUNCTION))
 		advise_on_function(text, database, name);
+	else if (strstr(message, "stack overflow") || strstr(message, "maximum depth"))
+		g_string_append(text, KERF_FIX "nest it less deeply: name its parts, using WITH");
 	else
 		advise_on_syntax(text, g_str_has_suffix(message, "syntax error") && offset >= 0
 					       ? sql + offset
