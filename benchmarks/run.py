@@ -8,6 +8,7 @@ from typing import Callable, Iterator
 import causal
 import codelets
 import ctf
+import exports
 import gate
 import heap
 import models
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "probes": probes.probe_cost,
     "hot-path": probes.hot_path,
     "transactions": probes.building_speed,
+    "export": exports.speed_and_memory,
     "ctf": ctf.writer_speed,
     "heap": heap.pair_cost,
     "heap-real": heap.real_programs,

@@ -22,4 +22,8 @@ const measures = profile.sampleType.map(({ type, unit }, index) => [text(type), 
     weight: Number(value[index]),
   })),
 }]);
-console.log(JSON.stringify({ first: text(profile.defaultSampleType), measures: Object.fromEntries(measures) }));
+console.log(JSON.stringify({
+  program: text(profile.mapping[0]?.filename ?? 0),
+  first: text(profile.defaultSampleType),
+  measures: Object.fromEntries(measures),
+}));

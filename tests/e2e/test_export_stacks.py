@@ -74,8 +74,10 @@ def test_every_measure_is_the_reports(kerf, run, to, suffix):
 
 def test_pprof_has_the_reports_lines(kerf, run):
     tables = kerf.json("report", run)["tables"]
-    measures = read_with("pprof", export(kerf, run, "pprof"))["measures"]
+    read = read_with("pprof", export(kerf, run, "pprof"))
+    measures = read["measures"]
 
+    assert (read["program"], read["first"]) == ("everything", "alloc_space")
     for measure, table, column in [("samples", "lines", "samples"),
                                    ("alloc_objects", "heap", "allocations")]:
         ends = [(stack["frames"][-1], stack["weight"]) for stack in measures[measure]["stacks"]]

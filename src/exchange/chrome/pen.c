@@ -2,13 +2,14 @@
 
 #include "profile/json_value.h"
 
-#define BLOCK_BYTES 65536
+#define BLOCK_BYTES 262144
 #define MAX_DIGITS 20
 
 KerfPen kerf_pen_open(FILE *out)
 {
 	return (KerfPen){ .out = out,
-			  .text = g_string_new("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n") };
+			  .text = g_string_new("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"),
+			  .place = g_string_new(NULL) };
 }
 
 static void flush(KerfPen *pen)
@@ -23,6 +24,7 @@ void kerf_pen_close(KerfPen *pen, bool is_whole)
 	if (is_whole)
 		flush(pen);
 	g_string_free(pen->text, TRUE);
+	g_string_free(pen->place, TRUE);
 }
 
 GString *kerf_pen_make_head(const char *members, const char *name)
@@ -38,19 +40,6 @@ void kerf_pen_free_head(gpointer head)
 {
 	if (head)
 		g_string_free(head, TRUE);
-}
-
-void kerf_pen_put(KerfPen *pen, const char *json, size_t length)
-{
-	GString *text = pen->text;
-
-	if (G_UNLIKELY(text->len + length >= text->allocated_len)) {
-		g_string_append_len(text, json, (gssize)length);
-		return;
-	}
-	memcpy(text->str + text->len, json, length);
-	text->len += length;
-	text->str[text->len] = '\0';
 }
 
 /* Writes at least @least digits before @end, and returns the first. */
@@ -78,15 +67,27 @@ void kerf_pen_put_time(KerfPen *pen, uint64_t ns)
 	kerf_pen_put(pen, start, end - start);
 }
 
+static void put_place(KerfPen *pen, uint64_t pid, uint64_t tid)
+{
+	size_t start = pen->text->len;
+
+	if (pen->place->len && pid == pen->pid && tid == pen->tid) {
+		kerf_pen_put(pen, pen->place->str, pen->place->len);
+		return;
+	}
+	kerf_pen_put_number(pen, pen->pid = pid);
+	kerf_pen_put_literal(pen, ",\"tid\":");
+	kerf_pen_put_number(pen, pen->tid = tid);
+	kerf_pen_put_literal(pen, ",\"ts\":");
+	g_string_assign(pen->place, pen->text->str + start);
+}
+
 void kerf_pen_begin(KerfPen *pen, const GString *head, uint64_t pid, uint64_t tid, uint64_t ns)
 {
 	if (pen->count++)
 		kerf_pen_put_literal(pen, ",\n");
 	kerf_pen_put(pen, head->str, head->len);
-	kerf_pen_put_number(pen, pid);
-	kerf_pen_put_literal(pen, ",\"tid\":");
-	kerf_pen_put_number(pen, tid);
-	kerf_pen_put_literal(pen, ",\"ts\":");
+	put_place(pen, pid, tid);
 	kerf_pen_put_time(pen, ns);
 }
 

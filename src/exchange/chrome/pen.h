@@ -13,6 +13,8 @@ typedef struct {
 	FILE *out;
 	GString *text; /* not yet written; callers add an event's further members to it */
 	uint64_t count;
+	uint64_t pid, tid; /* of the last event, which the next is likely to share */
+	GString *place;    /* the two as JSON */
 } KerfPen;
 
 KerfPen kerf_pen_open(FILE *out);
@@ -27,7 +29,19 @@ void kerf_pen_free_head(gpointer head);
 void kerf_pen_begin(KerfPen *pen, const GString *head, uint64_t pid, uint64_t tid, uint64_t ns);
 void kerf_pen_end(KerfPen *pen);
 
-void kerf_pen_put(KerfPen *pen, const char *json, size_t length);
+static inline void kerf_pen_put(KerfPen *pen, const char *json, size_t length)
+{
+	GString *text = pen->text;
+
+	if (G_UNLIKELY(text->len + length >= text->allocated_len)) {
+		g_string_append_len(text, json, (gssize)length);
+		return;
+	}
+	memcpy(text->str + text->len, json, length);
+	text->len += length;
+	text->str[text->len] = '\0';
+}
+
 #define kerf_pen_put_literal(pen, json) kerf_pen_put(pen, json, sizeof(json) - 1)
 
 void kerf_pen_put_number(KerfPen *pen, uint64_t number);

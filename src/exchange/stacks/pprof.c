@@ -88,6 +88,21 @@ static uint64_t find_module(Writer *writer, const char *name)
 	return module.id;
 }
 
+/* pprof takes the first module for the program. */
+static void write_program(Writer *writer)
+{
+	const KerfCatalog *catalog = writer->output->tree->catalog;
+
+	for (uint32_t number = 1; number < catalog->entries->len; number++) {
+		const char *module = kerf_catalog_get(catalog, number)->module;
+
+		if (module && *module != '[' && !strstr(module, ".so")) {
+			find_module(writer, module);
+			return;
+		}
+	}
+}
+
 /* The file belongs to the function here, so one whose lines are in several is written for each. */
 static uint64_t find_function(Writer *writer, const KerfTreeFrame *frame,
 			      const KerfCatalogEntry *entry)
@@ -209,6 +224,7 @@ void kerf_pprof_write(const KerfTreeOutput *output)
 	double carried[KERF_MEASURES] = { 0 };
 
 	write_header(&writer);
+	write_program(&writer);
 	for (uint32_t frame = 1; frame < output->tree->frames->len; frame++)
 		write_location(&writer, frame);
 	for (uint32_t node = 1; node < output->tree->nodes->len; node++)
