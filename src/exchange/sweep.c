@@ -1,15 +1,13 @@
 #include "exchange/sweep.h"
 
+#include "analysis/events/reader.h"
 #include "analysis/events/select.h"
 #include "analysis/overview.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/progress.h"
 #include "base/units.h"
-#include "recording/foreign/foreign.h"
-#include "recording/source/merge.h"
 #include "recording/source/packed.h"
-#include "timeline/instrumented.h"
 
 #define EVENTS_PER_UPDATE 4096
 
@@ -19,10 +17,6 @@ typedef struct {
 	KerfProfile *profile;
 	GHashTable *by_id, *by_stream; /* the sweep's threads */
 	KerfTimeline *timeline;
-	KerfInstrumented *instrumented;
-	bool has_start;
-	int64_t start_ns;
-	uint64_t lost;
 } Pass;
 
 KerfSweep *kerf_sweep_open(const KerfInput *input, const KerfReportOptions *options,
@@ -133,36 +127,24 @@ static bool take_packet(const KerfPacket *packet, void *data)
 	       (kerf_timeline_feed(pass->timeline, packet, &counts) && visit_events(pass, packet));
 }
 
-static void add_notes(KerfProfile *profile, const char *prefix, const GPtrArray *notes)
-{
-	for (guint i = 0; i < notes->len; i++)
-		kerf_profile_add_note(profile, "%s%s", prefix, (const char *)notes->pdata[i]);
-}
-
 static bool sweep_packets(Pass *pass, GError **error)
 {
 	KerfSweep *sweep = pass->sweep;
 	const KerfSymbols *symbols = sweep->recording->symbols;
 	g_autoptr(GPtrArray) damage = g_ptr_array_new_with_free_func(g_free);
-	g_autofree uint32_t *by_hook = g_new0(uint32_t, symbols->hooks->len);
+	g_autofree uint32_t *by_hook = kerf_catalog_number_hooks(symbols, sweep->numbers);
 	KerfTimelineOptions options = get_timeline_options(pass);
 	bool is_read;
 
-	for (guint hook = 1; hook < symbols->hooks->len; hook++) {
-		uint32_t count;
-		const KerfStoredFrame *frames = kerf_symbols_get_frames(
-			symbols, g_array_index(symbols->hooks, KerfStoredHook, hook).location,
-			&count);
-
-		by_hook[hook] = sweep->numbers[frames[count - 1].function];
-	}
 	options.functions = by_hook;
 	options.function_count = sweep->catalog->entries->len;
 	pass->timeline = kerf_timeline_new(sweep->recording, options);
 	is_read = kerf_recording_read(sweep->recording, take_packet, pass,
 				      sweep->options->salvages ? damage : NULL, error);
 	kerf_timeline_finish(pass->timeline);
-	add_notes(pass->profile, "part of the recording was skipped: ", damage);
+	for (guint i = 0; i < damage->len; i++)
+		kerf_profile_add_note(pass->profile, "part of the recording was skipped: %s",
+				      (const char *)damage->pdata[i]);
 	return is_read;
 }
 
@@ -180,22 +162,13 @@ static KerfSweepThread *enter_author(Pass *pass, const KerfSourceEvent *event)
 	return enter_thread(pass, (gpointer)key, pid, author.tid ? &author.tid->uint : NULL, name);
 }
 
-static uint64_t take_time(Pass *pass, const KerfSourceEvent *event)
+static void take_imported(Pass *pass, const KerfPassing *passing)
 {
-	if (!event->kind->layout->has_clock)
-		return 0;
-	if (!pass->has_start)
-		pass->start_ns = event->time_ns;
-	pass->has_start = true;
-	return kerf_elapsed_ns(pass->start_ns, event->time_ns);
-}
-
-static void take_imported(Pass *pass, const KerfSourceEvent *event)
-{
-	uint64_t ns = take_time(pass, event);
+	const KerfSourceEvent *event = passing->event;
+	uint64_t ns = event->kind->layout->has_clock ? passing->elapsed_ns : 0;
 	KerfSweepThread *thread = enter_author(pass, event);
-	KerfCallee *callee;
-	KerfStep step = kerf_instrumented_take(pass->instrumented, event, &callee);
+	KerfCallee *callee = passing->callee;
+	KerfStep step = passing->step;
 
 	if (!thread->is_selected)
 		return;
@@ -211,68 +184,57 @@ static void take_imported(Pass *pass, const KerfSourceEvent *event)
 		pass->visitors->visit_imported(event, ns, pass->visitors->data);
 }
 
-static bool read_source(Pass *pass, KerfSource *source, GError **error)
+static bool read_imported(Pass *pass, KerfEventReader *reader, GError **error)
 {
 	g_autoptr(KerfProgress) progress = kerf_progress_new("reading events", 0);
-	const KerfSourceEvent *event;
+	KerfPassing passing;
 
-	for (uint64_t count = 1; kerf_source_next(source, &event, error); count++) {
-		if (!event)
+	for (uint64_t count = 1; kerf_event_reader_next(reader, &passing, error); count++) {
+		if (!passing.event)
 			return true;
-		if (!event->kind) {
-			pass->lost += pass->sweep->recording ? 0 : event->lost;
+		if (!passing.event->kind) {
 			kerf_timeline_break(pass->timeline);
 			continue;
 		}
-		if (!kerf_select_check_clock(pass->sweep->options, event->kind->layout, error))
+		if (!kerf_select_check_clock(pass->sweep->options, passing.event->kind->layout,
+					     error))
 			break;
-		take_imported(pass, event);
+		take_imported(pass, &passing);
 		if (count % EVENTS_PER_UPDATE == 0)
 			kerf_progress_update(progress, count);
 	}
 	return false;
 }
 
-static bool sweep_source(Pass *pass, KerfSource *source, GError **error)
+static bool sweep_imported(Pass *pass, GError **error)
 {
 	const KerfSweep *sweep = pass->sweep;
-	g_autoptr(KerfCallees) callees =
-		kerf_callees_new(!sweep->recording, sweep->options->debug_dirs);
-	g_autoptr(KerfInstrumented) instrumented = kerf_instrumented_new(callees);
-	g_autoptr(GPtrArray) sources = g_ptr_array_new();
-	g_autoptr(KerfSource) salvaged = NULL;
+	KerfEventReader *reader = kerf_event_reader_new(!sweep->recording, sweep->options);
 	bool is_read;
 
 	if (sweep->recording)
-		kerf_callees_recall(callees, sweep->recording->symbols);
-	g_ptr_array_add(sources, source);
-	salvaged = kerf_merge_new(sources, sweep->options->salvages);
-	pass->instrumented = instrumented;
+		kerf_event_reader_add_recording(reader, sweep->recording, false);
+	else
+		kerf_event_reader_add_source(reader, sweep->input->source);
 	pass->timeline = kerf_timeline_new_unpacked(get_timeline_options(pass));
-	is_read = read_source(pass, salvaged, error);
+	is_read = read_imported(pass, reader, error);
 	kerf_timeline_finish(pass->timeline);
-	add_notes(pass->profile, "", source->notes);
-	add_notes(pass->profile, "", salvaged->notes);
-	add_notes(pass->profile, "", kerf_callees_get_notes(callees));
+	kerf_event_reader_add_notes(reader, pass->profile);
+	kerf_event_reader_free(reader);
 	return is_read;
 }
 
-static bool sweep_recording(Pass *pass, GError **error)
+static void describe_recording(const KerfRecording *recording, KerfProfile *profile)
 {
-	const KerfRecording *recording = pass->sweep->recording;
 	const KerfManifest *manifest = recording->manifest;
+	uint64_t lost = manifest->lost_events + manifest->lost_samples;
 	KerfOverview overview = { 0 };
-	g_autoptr(KerfSource) imported = NULL;
 
-	kerf_overview_add(&overview, manifest, recording->dir, pass->profile);
+	kerf_overview_add(&overview, manifest, recording->dir, profile);
 	g_free(overview.command);
-	pass->has_start = true;
-	pass->start_ns = manifest->start_unix_ns;
-	pass->lost = manifest->lost_events + manifest->lost_samples;
-	if (!sweep_packets(pass, error))
-		return false;
-	imported = manifest->imported_streams->len ? kerf_foreign_open_imported(recording) : NULL;
-	return !imported || sweep_source(pass, imported, error);
+	if (lost)
+		kerf_profile_add_note(profile, "%s events were dropped while these were recorded",
+				      kerf_format_count(lost).text);
 }
 
 static bool check_selection(const KerfSweep *sweep, GError **error)
@@ -294,11 +256,8 @@ bool kerf_sweep_run(KerfSweep *sweep, const KerfSweepVisitors *visitors, KerfPro
 	g_autoptr(GHashTable) by_stream = g_hash_table_new(NULL, NULL);
 	Pass pass = { sweep, visitors, profile, .by_id = by_id, .by_stream = by_stream };
 
-	if (!(sweep->recording ? sweep_recording(&pass, error)
-			       : sweep_source(&pass, sweep->input->source, error)))
-		return false;
-	if (pass.lost)
-		kerf_profile_add_note(profile, "%s events were dropped while it was recorded",
-				      kerf_format_count(pass.lost).text);
-	return check_selection(sweep, error);
+	if (sweep->recording)
+		describe_recording(sweep->recording, profile);
+	return (!sweep->recording || sweep_packets(&pass, error)) && sweep_imported(&pass, error) &&
+	       check_selection(sweep, error);
 }
