@@ -20,7 +20,7 @@ typedef struct {
 
 	GVariant *result; /* or NULL */
 	char *node;       /* that gave the result */
-	char *state;      /* the last that Slurm told, or NULL */
+	char *state;      /* in which Slurm says that it ended, or NULL */
 	bool is_resumed;  /* an earlier run left the result */
 } KerfTask;
 

@@ -5,7 +5,7 @@
 
 typedef struct {
 	const char *rank, *size; /* the names of variables */
-	bool is_step;            /* Slurm starts all sorts of things so, and not only ranks */
+	bool is_step;
 } Launcher;
 
 /* An MPI launcher may itself use srun for its daemons, so its own variables come first. */
@@ -67,9 +67,11 @@ static char *name_job(const Launcher *launcher)
 	return g_strjoinv(".", parts);
 }
 
-static bool is_interactive_step(void)
+/* People use srun to get one task or a shell, and it may set PMI's variables for those too. */
+static bool is_plain_step(uint64_t ranks)
 {
-	return g_getenv("SLURM_PTY_PORT") && isatty(STDIN_FILENO);
+	return (ranks == 1 && !g_strcmp0(g_getenv("SLURM_STEP_NUM_TASKS"), "1")) ||
+	       (g_getenv("SLURM_PTY_PORT") && isatty(STDIN_FILENO));
 }
 
 const KerfRank *kerf_rank_find_own(void)
@@ -85,7 +87,7 @@ const KerfRank *kerf_rank_find_own(void)
 		if (!read_number(one->rank, &own.number) ||
 		    (one->size && (!read_number(one->size, &own.count) || own.number >= own.count)))
 			continue;
-		if (one->is_step && (own.count == 1 || is_interactive_step()))
+		if (is_plain_step(own.count))
 			return NULL;
 		own.job = name_job(one);
 		return &own;

@@ -27,6 +27,8 @@ static char *explain_failure(const KerfArray *array, const KerfTask *task)
 	if (task->state && !g_str_equal(task->state, "FAILED") &&
 	    !g_str_equal(task->state, "COMPLETED"))
 		return g_strdup_printf("Slurm ended it as %s", task->state);
+	if (!log && !task->state)
+		return g_strdup("it left the queue before it started");
 	if (!log)
 		return g_strdup("it left no log; if the nodes cannot see the folder, name one that "
 				"they can with --slurm-dir");

@@ -119,7 +119,8 @@ static char *read_queue(const char *printed, KerfStateVisitor *visit, void *data
 
 		if (g_strv_length(fields) < 3)
 			continue;
-		if (g_ascii_string_to_unsigned(fields[0], 10, 0, G_MAXUINT, &index, NULL))
+		if (is_over(fields[1]) &&
+		    g_ascii_string_to_unsigned(fields[0], 10, 0, G_MAXUINT, &index, NULL))
 			visit(index, fields[1], data);
 		if (g_str_equal(fields[1], "PENDING") && !waiting++)
 			reason = kerf_text_sanitize(fields[2]);

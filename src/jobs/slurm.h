@@ -11,8 +11,8 @@ char *kerf_slurm_submit(const char *kind, const char *dir, const char *const *na
 typedef void KerfStateVisitor(unsigned index, const char *state, void *data);
 
 /*
- * Visits the tasks that Slurm still knows. Returns a phrase on those that are not over, or NULL
- * if all are. A controller that does not answer may come back, so then they are not.
+ * Visits the tasks that are over, if Slurm still knows them. Returns a phrase on the others, or
+ * NULL if all are. A controller that does not answer may come back, so then they are not.
  */
 char *kerf_slurm_ask(const char *job, KerfStateVisitor *visit, void *data);
 

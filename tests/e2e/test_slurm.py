@@ -78,7 +78,7 @@ def get_states(report):
 def test_only_a_step_of_several_tasks_is_a_job_of_ranks(kerf_there, slurm):
     (kerf_there.cwd / "job.sh").write_text("""#!/bin/sh -e
         "$1" record -o script -- true
-        srun -n 1 "$1" record -o step -- true
+        srun -n 1 --mpi=pmi2 "$1" record -o step -- true
         srun -n 2 "$1" record -o ranks -- true
         srun -n 2 "$1" record -o ranks -- true
         """)
@@ -144,6 +144,20 @@ def test_what_finished_outlasts_kerf(tuner, slurm, ending):
 
     assert get_states(parse_json(tuner(*words).stdout)) == [
         "resumed", "done" if ending == signal.SIGINT else "resumed"]
+
+
+def test_tasks_that_are_cancelled_in_the_queue_are_reported(tuner, slurm):
+    with tuner.start(*tune_words("-O1"), "--slurm", "--sbatch-option=--hold") as run:
+        try:
+            slurm.wait_until(lambda: "PENDING" in slurm.list_queue())
+            slurm.run("scancel", "--partition=main")
+            report = parse_json(run.communicate(timeout=120)[0])
+        finally:
+            stop(run)
+
+    assert (run.returncode, get_states(report)) == (2, ["failed"])
+    assert report["tables"]["tasks"][0]["reason"] in ("Slurm ended it as CANCELLED",
+                                                      "it left the queue before it started")
 
 
 def test_what_slurm_refuses_leaves_nothing(tuner):
