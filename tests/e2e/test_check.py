@@ -93,8 +93,30 @@ def test_subfolders_worktrees_and_submodules(user_kerf, init):
     assert outer.json("history", "log")["tables"]["history"][0]["value"] == 200
 
 
+@pytest.mark.parametrize("init", [[], ["--object-format=sha256"]])
+def test_a_build_that_runs_git_reads_the_repository_and_never_writes_it(user_kerf, init):
+    inner, outer = Repository(user_kerf, "inner", *init), Repository(user_kerf, 'o "u\\t', *init)
+    inner.commit(cost=1)
+    outer.git("submodule", "add", "-q", inner.path, "lib")
+    outer.git("config", "project.cost", "7")
+    steps = ["git submodule update --init", "git describe --tags --dirty | grep ^v1",
+             "git config project.cost", "git config project.built yes", "git tag built",
+             "git -C lib branch built"]
+    outer.commit(kerf__ini=f"[build]\ncommand = {' && '.join(steps)}\n{COUNTED}", cost=100)
+    outer.git("tag", "v1")
+    outer.commit(cost=200)
+
+    def read_all():
+        return {path: path.read_bytes() for path in outer.path.rglob("*") if path.is_file()}
+
+    before = read_all()
+    assert verdicts(outer.json("check", status=1)) == WORSE
+    assert read_all() == before
+
+
 def test_a_shallow_clone_says_what_to_fetch(user_kerf, project):
-    project.commit(cost=200)
+    project.commit(cost=150)
+    project.commit(cost=200, kerf__ini="[build]\ncommand = git log\n" + COUNTED)
     clone = Repository(user_kerf, "clone", "--depth=1", clone=f"file://{project.path}")
 
     assert "git fetch --deepen=1" in clone("check", status=2).stderr

@@ -1,14 +1,17 @@
 /*
  * A directory whose .git has only a HEAD and a "commondir" is a worktree to git, with the
  * repository's objects, filters and settings. Since it is not registered, none can be left behind.
+ * Once filled it becomes a repository of its own, since a build may run git too.
  */
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "history/build/repository.h"
 
 #define MAX_NESTING 8
+#define SHA1_DIGITS 40
 #define SUBMODULE_MODE "160000 commit "
 
 typedef struct {
@@ -25,6 +28,53 @@ static bool write_line(const char *dir, const char *name, const char *line, GErr
 			*text = g_strconcat(line, "\n", NULL);
 
 	return kerf_file_write(path, text, strlen(text), error);
+}
+
+static bool make_directory(const char *path, GError **error)
+{
+	return g_mkdir_with_parents(path, 0777) == 0 ||
+	       kerf_fail(error,
+			 "cannot make %s: %s" KERF_FIX "free some space, or set XDG_CACHE_HOME",
+			 path, g_strerror(errno));
+}
+
+static bool write_config(const Source *source, const char *own, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(source->common);
+
+	g_string_replace(text, "\\", "\\\\", 0);
+	g_string_replace(text, "\"", "\\\"", 0);
+	g_string_prepend(text, "[include]\npath = \"");
+	g_string_append(text, "/config\"\n[core]\nbare = false\nworktree = ..\n");
+	g_string_append(
+		text, strlen(source->commit) == SHA1_DIGITS
+			      ? "repositoryformatversion = 0"
+			      : "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256");
+	return write_line(own, "config", text->str, error);
+}
+
+/*
+ * It goes on reading the user's objects and settings, and gets a copy of their refs. As a worktree
+ * it would write them too: git submodule update would point the user's submodule at the cache.
+ */
+static bool detach(const Source *source, KerfGitCall call, const char *own, GError **error)
+{
+	g_autoptr(GString) refs = kerf_git_run(
+		call, KERF_WORDS("for-each-ref", "--format=%(objectname) %(refname)"), error);
+	g_autofree char *link = g_build_filename(own, "commondir", NULL),
+			*loose = g_build_filename(own, "refs", NULL),
+			*packed = g_build_filename(own, "packed-refs", NULL),
+			*info = g_build_filename(own, "objects", "info", NULL),
+			*objects = g_build_filename(source->common, "objects", NULL),
+			*shallow = g_build_filename(source->common, "shallow", NULL), *ends = NULL;
+
+	unlink(link);
+	return refs && make_directory(loose, error) && make_directory(info, error) &&
+	       write_line(info, "alternates", objects, error) &&
+	       kerf_file_write(packed, refs->str, refs->len, error) &&
+	       (!g_file_get_contents(shallow, &ends, NULL, NULL) || !*ends ||
+		write_line(own, "shallow", g_strchomp(ends), error)) &&
+	       write_config(source, own, error);
 }
 
 /* Where git keeps it even if the user's checkout no longer has it. */
@@ -88,19 +138,16 @@ static bool check_out(const Source *source, const char *path, unsigned depth, GE
 
 	if (depth > MAX_NESTING)
 		return kerf_fail(error, "submodules are nested over %d deep", MAX_NESTING);
-	if (g_mkdir_with_parents(own, 0777) < 0)
-		return kerf_fail(error,
-				 "cannot make %s: %s" KERF_FIX
-				 "free some space, or set XDG_CACHE_HOME",
-				 own, g_strerror(errno));
-	if (!write_line(own, "commondir", source->common, error) ||
+	if (!make_directory(own, error) || !write_line(own, "commondir", source->common, error) ||
 	    !write_line(own, "HEAD", source->commit, error) ||
 	    !(said = kerf_git_run(call,
 				  KERF_WORDS("-c", "core.fsmonitor=false", "read-tree", "--reset",
 					     "-u", "--no-sparse-checkout",
 					     "--no-recurse-submodules", source->tree),
 				  error)) ||
-	    !(listing = kerf_git_run(call, KERF_WORDS("ls-tree", "-r", "-z", source->tree), error)))
+	    !(listing =
+		      kerf_git_run(call, KERF_WORDS("ls-tree", "-r", "-z", source->tree), error)) ||
+	    !detach(source, call, own, error))
 		return false;
 	for (char *entry = listing->str, *next; *entry; entry = next) {
 		char *tab = strchr(entry, '\t');

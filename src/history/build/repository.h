@@ -47,7 +47,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfVersion, kerf_version_free)
 GStrv kerf_repository_list(const KerfRepository *repository, const char *revisions,
 			   bool has_ancestors, GError **error);
 
-/* Fills the new directory @path with @version and its submodules, as a worktree that git has no
- * record of. */
+/* Fills the new directory @path with @version and its submodules, as a repository that reads
+ * this one and never writes it. */
 bool kerf_version_check_out(const KerfRepository *repository, const KerfVersion *version,
 			    const char *path, GError **error);
