@@ -13,6 +13,7 @@ import gate
 import heap
 import models
 import probes
+import queries
 import ranks
 import sampling
 import tracing
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "hot-path": probes.hot_path,
     "transactions": probes.building_speed,
     "export": exports.speed_and_memory,
+    "query": queries.speed_and_memory,
     "ctf": ctf.writer_speed,
     "heap": heap.pair_cost,
     "heap-real": heap.real_programs,

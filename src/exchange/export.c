@@ -26,6 +26,7 @@ struct Export {
 	const Exporter *exporter;
 	const KerfInput *events;    /* if the input has them and the format needs them */
 	const KerfProfile *profile; /* otherwise */
+	KerfSubject *subject;       /* or this, if the format needs both */
 	FILE *out;
 	KerfProfile *result;
 };
@@ -62,11 +63,17 @@ static bool write_timeline(const Export *export, GError **error)
 				 export->options->min_ns, export->out, export->result, error);
 }
 
+static bool write_database(const Export *export, GError **error)
+{
+	return export->options->write_sqlite(export->subject, export->out, export->result, error);
+}
+
 enum {
 	CHROME,
 	PPROF,
 	SPEEDSCOPE,
 	FOLDED,
+	SQLITE,
 	COZ,
 	OMNITRACE,
 	ROCPROFSYS,
@@ -74,9 +81,9 @@ enum {
 };
 
 const char *const kerf_export_formats[FORMAT_COUNT + 1] = {
-	[CHROME] = "chrome",         [PPROF] = "pprof", [SPEEDSCOPE] = "speedscope",
-	[FOLDED] = "folded",         [COZ] = "coz",     [OMNITRACE] = "omnitrace",
-	[ROCPROFSYS] = "rocprofsys",
+	[CHROME] = "chrome",         [PPROF] = "pprof",   [SPEEDSCOPE] = "speedscope",
+	[FOLDED] = "folded",         [COZ] = "coz",       [OMNITRACE] = "omnitrace",
+	[ROCPROFSYS] = "rocprofsys", [SQLITE] = "sqlite",
 };
 
 static const Exporter exporters[FORMAT_COUNT] = {
@@ -87,6 +94,7 @@ static const Exporter exporters[FORMAT_COUNT] = {
 			 .write_tree = kerf_speedscope_write },
 	[FOLDED] = { "a file of folded stacks", kerf_folded_recognise, write_stacks,
 		     .write_tree = kerf_folded_write },
+	[SQLITE] = { "a database that Kerf wrote", .write = write_database },
 	[COZ] = { "a Coz profile", kerf_coz_recognise, write_causal,
 		  .write_experiments = kerf_coz_write },
 	[OMNITRACE] = { "an Omnitrace profile", kerf_omnitrace_recognise, write_causal,
@@ -118,8 +126,9 @@ static KerfProfile *write_file(Export export, GError **error)
 	const Exporter *exporter = export.exporter;
 	const char *output = export.options->output;
 	g_autoptr(KerfProfile) result = kerf_profile_new("export");
-	g_autoptr(KerfOutput) file =
-		kerf_destination_open(output, exporter->recognises, exporter->kind, error);
+	g_autoptr(KerfOutput) file = kerf_destination_open(
+		output, exporter->recognises ?: export.options->recognises_sqlite, exporter->kind,
+		error);
 
 	if (!file)
 		return NULL;
@@ -141,16 +150,20 @@ KerfProfile *kerf_export(const char *path, const KerfExportOptions *options, GEr
 	KerfReportOptions selection = options->selection;
 	g_autoptr(GPtrArray) inputs = NULL;
 	g_autoptr(KerfProfile) profile = NULL;
+	g_autoptr(KerfSubject) subject = NULL;
 
 	if (!check_options(options, export.exporter, error))
 		return NULL;
 	selection.skips_stacks = export.exporter->write == write_causal;
-	if (export.exporter->write != write_causal &&
-	    kerf_load_finds_events(path, &options->reading)) {
+	if (export.exporter->write == write_database) {
+		export.subject = subject =
+			kerf_load_lazily(path, &options->reading, &selection, error);
+	} else if (export.exporter->write != write_causal &&
+		   kerf_load_finds_events(path, &options->reading)) {
 		inputs = kerf_inputs_open(paths, &options->reading, error);
 		export.events = inputs ? inputs->pdata[0] : NULL;
 	} else {
 		export.profile = profile = kerf_load(paths, &options->reading, &selection, error);
 	}
-	return inputs || profile ? write_file(export, error) : NULL;
+	return inputs || profile || subject ? write_file(export, error) : NULL;
 }

@@ -54,14 +54,25 @@ static const char *real_to_text(double real, char *buffer)
 	return buffer;
 }
 
+/* snprintf() would take a fifth of the time of a streamed table. */
+static const char *uint_to_text(uint64_t number, char *buffer)
+{
+	char *start = buffer + KERF_VALUE_TEXT_SIZE - 1;
+
+	*start = '\0';
+	do
+		*--start = (char)('0' + number % 10);
+	while (number /= 10);
+	return start;
+}
+
 const char *kerf_value_to_text(KerfValue value, char buffer[KERF_VALUE_TEXT_SIZE])
 {
 	switch (value.kind) {
 	case KERF_VALUE_BOOL:
 		return value.uint ? "true" : "false";
 	case KERF_VALUE_UINT:
-		snprintf(buffer, KERF_VALUE_TEXT_SIZE, "%" PRIu64, value.uint);
-		return buffer;
+		return uint_to_text(value.uint, buffer);
 	case KERF_VALUE_NEGATIVE:
 		snprintf(buffer, KERF_VALUE_TEXT_SIZE, "%" PRId64, value.sint);
 		return buffer;

@@ -33,7 +33,9 @@ typedef struct {
 	KerfSource *source;
 	KerfEventReader *reader;
 	KerfPassing passing;
-	GString *fields; /* empty until it is asked for */
+	KerfAuthor author;
+	GString *fields;
+	GHashTable *bare_fields; /* by function; NULL unless its names stay where they are */
 } Scan;
 
 static KerfValue get_id(const KerfLeaf *id)
@@ -41,36 +43,60 @@ static KerfValue get_id(const KerfLeaf *id)
 	return id ? kerf_int(id->sint) : kerf_null();
 }
 
+static const char *get_function(const KerfSourceEvent *event)
+{
+	const KerfLeaf *function =
+		kerf_field_find(event->kind->payload, event->leaves[KERF_SCOPE_PAYLOAD],
+				KERF_FUNCTION_FIELD, KERF_FIELD_STRING);
+
+	return function ? function->string : NULL;
+}
+
+static const char *get_callee(const Scan *scan)
+{
+	return scan->passing.callee ? scan->passing.callee->name : NULL;
+}
+
+/* Nearly all of Kerf's own events hold only a function, so those are spelt once. */
+static G_GNUC_NO_INLINE const char *spell_fields(Scan *scan)
+{
+	const KerfSourceEvent *event = scan->passing.event;
+	const char *function = scan->bare_fields && event->kind->payload->members->len == 1
+				       ? get_function(event)
+				       : NULL;
+	const char *known = function ? g_hash_table_lookup(scan->bare_fields, function) : NULL;
+
+	if (known)
+		return known;
+	kerf_fields_append(g_string_truncate(scan->fields, 0), event, get_callee(scan));
+	if (function)
+		g_hash_table_insert(scan->bare_fields, (gpointer)function,
+				    g_strdup(scan->fields->str));
+	return scan->fields->str;
+}
+
 static KerfValue get(KerfScan *base, unsigned column)
 {
 	Scan *scan = (Scan *)base;
 	const KerfSourceEvent *event = scan->passing.event;
-	const char *callee = scan->passing.callee ? scan->passing.callee->name : NULL;
-	bool has_clock = event->kind->layout->has_clock;
-	const KerfLeaf *function;
 
 	switch (column) {
 	case TIME:
-		return kerf_if(has_clock, kerf_int(event->time_ns));
+		return kerf_if(event->kind->layout->has_clock, kerf_int(event->time_ns));
 	case ELAPSED:
-		return kerf_if(has_clock, kerf_uint(scan->passing.elapsed_ns));
+		return kerf_if(event->kind->layout->has_clock, kerf_uint(scan->passing.elapsed_ns));
 	case PID:
-		return get_id(kerf_source_event_get_author(event).pid);
+		return get_id(scan->author.pid);
 	case TID:
-		return get_id(kerf_source_event_get_author(event).tid);
+		return get_id(scan->author.tid);
 	case THREAD:
-		return kerf_string(
-			kerf_author_get_name(kerf_source_event_get_author(event), event));
+		return kerf_string(kerf_author_get_name(scan->author, event));
 	case NAME:
 		return kerf_string(event->kind->name);
 	case FUNCTION:
-		function = kerf_field_find(event->kind->payload, event->leaves[KERF_SCOPE_PAYLOAD],
-					   KERF_FUNCTION_FIELD, KERF_FIELD_STRING);
-		return kerf_string(function ? function->string : callee);
+		return kerf_string(get_function(event) ?: get_callee(scan));
 	default:
-		if (!scan->fields->len)
-			kerf_fields_append(scan->fields, event, callee);
-		return kerf_string(scan->fields->str);
+		return kerf_string(spell_fields(scan));
 	}
 }
 
@@ -99,8 +125,7 @@ static KerfScanState step(KerfScan *base, GError **error)
 		kerf_event_reader_add_notes(scan->reader, scan->subject->notes);
 		return KERF_SCAN_END;
 	}
-	if (scan->fields->len)
-		g_string_truncate(scan->fields, 0);
+	scan->author = kerf_source_event_get_author(event);
 	return is_selected(scan) ? KERF_SCAN_ROW : KERF_SCAN_BUSY;
 }
 
@@ -111,6 +136,7 @@ static void scan_free(KerfScan *base)
 	kerf_event_reader_free(scan->reader);
 	kerf_source_free(scan->source);
 	g_string_free(scan->fields, TRUE);
+	g_clear_pointer(&scan->bare_fields, g_hash_table_unref);
 	g_free(scan);
 }
 
@@ -122,6 +148,8 @@ static KerfScan *open_scan(KerfSubject *subject, uint64_t wanted G_GNUC_UNUSED, 
 	if (!scan.reader)
 		return NULL;
 	scan.fields = g_string_new(NULL);
+	if (subject->recording && !subject->recording->manifest->imported_streams->len)
+		scan.bare_fields = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return g_memdup2(&scan, sizeof(scan));
 }
 

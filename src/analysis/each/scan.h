@@ -19,7 +19,7 @@ typedef struct KerfScan KerfScan;
 struct KerfScan {
 	/* Not to be called after the end or a failure. */
 	KerfScanState (*step)(KerfScan *scan, GError **error);
-	/* A string lasts until the next step. */
+	/* A string lasts until the next step, or until its cell is asked for again. */
 	KerfValue (*get)(KerfScan *scan, unsigned column);
 	void (*free)(KerfScan *scan);
 };

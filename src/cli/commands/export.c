@@ -8,8 +8,10 @@
 #include "cli/groups/result.h"
 #include "cli/groups/selection.h"
 #include "exchange/destination.h"
+#include "query/file/dump.h"
 
-static KerfExportOptions chosen;
+static KerfExportOptions chosen = { .recognises_sqlite = kerf_sqlite_recognise,
+				    .write_sqlite = kerf_sqlite_write };
 static bool has_format;
 
 static const KerfOption options[] = {
@@ -61,7 +63,8 @@ const KerfCommand kerf_command_export = {
 		"chrome is a timeline for Perfetto: threads, calls, probes, transactions and "
 		"imported "
 		"events. pprof, speedscope and folded hold stacks: of CPU samples, of traced calls "
-		"and of allocations. coz, omnitrace and rocprofsys hold causal experiments.",
+		"and of allocations. coz, omnitrace and rocprofsys hold causal experiments. "
+		"sqlite is a database of the tables that kerf query sees.",
 	.groups = KERF_GROUPS(&group, &kerf_selection_options, &kerf_heap_wrapper_options,
 			      &kerf_heap_exclusion_options, &kerf_reading_options,
 			      &kerf_result_options, &kerf_debug_file_options),

@@ -70,6 +70,7 @@ typedef struct {
 	uint64_t *words;
 	KerfEventCursor cursor;
 	bool has_packet;
+	GError *flaw; /* of the next packet: the one at hand is still good */
 	KerfSourceEvent event;
 	KerfLeaf author[3], payload[MAX_LEAVES];
 	GPtrArray *frames;
@@ -269,6 +270,8 @@ static bool take_packet(const KerfPacket *packet, void *data)
 		if (!kerf_packed_is_known(symbols, &event))
 			return false;
 	}
+	if (cursor.next != cursor.end)
+		return false;
 	packed->words = g_renew(uint64_t, packed->words, packet->word_count + 1);
 	memcpy(packed->words, packet->words, packet->word_count * sizeof(uint64_t));
 	packed->cursor = (KerfEventCursor){ packed->words, packed->words + packet->word_count,
@@ -279,8 +282,7 @@ static bool take_packet(const KerfPacket *packet, void *data)
 	packed->event.kind = NULL;
 	packed->event.lost = packet->lost_before;
 	packed->event.time_ns = kerf_packed_to_unix_ns(packed->recording->manifest, packet->begin);
-	packed->has_packet = true;
-	return cursor.next == cursor.end;
+	return packed->has_packet = true;
 }
 
 static bool next(KerfSource *source, const KerfSourceEvent **result, GError **error)
@@ -295,10 +297,13 @@ static bool next(KerfSource *source, const KerfSourceEvent **result, GError **er
 			break;
 		}
 		packed->has_packet = false;
-		if (!kerf_stream_reader_step(packed->reader, take_packet, packed, error))
-			return false;
-		if (!packed->has_packet)
-			return true;
+		if (!packed->flaw)
+			kerf_stream_reader_step(packed->reader, take_packet, packed, &packed->flaw);
+		if (packed->has_packet)
+			continue;
+		if (packed->flaw)
+			g_propagate_error(error, g_error_copy(packed->flaw));
+		return !packed->flaw;
 	}
 	*result = &packed->event;
 	return true;
@@ -313,6 +318,7 @@ static void clear(KerfSource *source)
 	g_ptr_array_unref(packed->frames);
 	g_string_free(packed->stack, TRUE);
 	g_free(packed->words);
+	g_clear_error(&packed->flaw);
 }
 
 KerfSource *kerf_packed_open(const KerfRecording *recording, unsigned number)
