@@ -32,6 +32,19 @@ static const KerfSchema coverage_schema = { "coverage", KERF_COLUMNS(coverage_co
 					    .view = KERF_VIEW_CURVE,
 					    .title = "The most that can be covered" };
 
+static const KerfColumn cluster_columns[] = {
+	{ "name", KERF_STRING, .key = true, .heading = "region" },
+	{ "module", KERF_STRING, .key = true, .show = KERF_SHOW_NEVER, .role = KERF_AS_MODULE },
+	{ "cluster", KERF_INTEGER, .key = true },
+	{ "calls", KERF_INTEGER, .show = KERF_SHOW_BAR, .additive = true },
+	{ "min_ns", KERF_INTEGER, "ns", .show = KERF_SHOW_NORMAL },
+	{ "max_ns", KERF_INTEGER, "ns", .show = KERF_SHOW_NORMAL },
+	{ "total_ns", KERF_INTEGER, "ns", .additive = true },
+};
+static const KerfSchema cluster_schema = { "call_clusters", KERF_COLUMNS(cluster_columns),
+					   .title = "Calls by cluster", .on_request = true,
+					   .compare = KERF_COMPARE_NEVER };
+
 static const KerfColumn passed_columns[] = {
 	{ "name", KERF_STRING, .key = true, .heading = "function" },
 	{ "module", KERF_STRING, .key = true, .show = KERF_SHOW_NEVER, .role = KERF_AS_MODULE },
@@ -48,6 +61,7 @@ KerfProfile *kerf_regions_new_profile(void)
 
 	kerf_profile_add_table(profile, &region_schema);
 	kerf_profile_add_table(profile, &coverage_schema);
+	kerf_profile_add_table(profile, &cluster_schema);
 	kerf_profile_add_table(profile, &passed_schema);
 	kerf_table_set_on_request(kerf_replays_add_table(profile), true);
 	return profile;
@@ -74,6 +88,18 @@ static void add_region(KerfTable *table, const KerfRegion *region, double max_er
 		kerf_if(!isnan(region->predicted_ns), kerf_uint(region->cost_ns)),
 		kerf_string(region->reason
 				    ?: (is_matched || isnan(region->predicted_ns) ? NULL : far)));
+}
+
+static void add_clusters(KerfTable *table, const KerfRegion *region)
+{
+	for (guint i = 0; i < region->clusters->len; i++) {
+		const KerfCluster *cluster = kerf_region_get_cluster(region, i);
+
+		kerf_table_add(table, kerf_string(region->name), kerf_string(region->module),
+			       kerf_uint(i + 1), kerf_uint(cluster->calls),
+			       kerf_uint(cluster->low_ns), kerf_uint(cluster->high_ns),
+			       kerf_uint(cluster->total_ns));
+	}
 }
 
 typedef struct {
@@ -142,6 +168,8 @@ void kerf_regions_report_all(const KerfPlan *plan, double max_error_pct, uint64_
 				       kerf_string(region->reason));
 		else
 			add_region(regions, region, max_error_pct);
+		if (!region->standing)
+			add_clusters(kerf_profile_get_table(profile, cluster_schema.name), region);
 	}
 	kerf_table_sort(regions, "coverage_pct", KERF_DESCENDING);
 	add_coverages(plan, kerf_profile_get_table(profile, coverage_schema.name));

@@ -52,6 +52,7 @@ typedef enum {
 	KERF_SHOW_ROW_UNIT,      /* in the unit that its row has in the column "unit" */
 	KERF_SHOW_SIGNIFICANT,   /* whole if it is, else to four digits: for a number of any size */
 	KERF_SHOW_HASH,          /* only its start: a commit */
+	KERF_SHOW_IN_FULL,       /* with every digit: the 99.999th percentile */
 } KerfShow;
 
 /* What a column is in the chart of a curve. Rows with the same text in their keys are one chart. */

@@ -11,9 +11,9 @@ static const char *const type_names[] = { "string", "integer", "number", "boolea
 static const char *const better_names[] = { "neither", "lower", "higher", NULL };
 static const char *const view_names[] = { "table", "flame", "histogram", "curve", "series", NULL };
 static const char *const show_names[] = {
-	"normal",     "never",        "if-any",      "bare",          "where-file",
-	"where-line", "where-module", "seconds",     "bare-if-known", "bar",
-	"signed",     "row-unit",     "significant", "hash",          NULL,
+	"normal",       "never",   "if-any",        "bare", "where-file", "where-line",
+	"where-module", "seconds", "bare-if-known", "bar",  "signed",     "row-unit",
+	"significant",  "hash",    "in-full",       NULL,
 };
 static const char *const role_names[] = { "none", "main", "weight", "module", "exact", NULL };
 static const char *const axis_names[] = { "none", "x", "points", "line", NULL };

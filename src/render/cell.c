@@ -58,6 +58,8 @@ char *kerf_cell_text(const KerfColumn *column, KerfValue value)
 		return exact_seconds(value);
 	if (column->show == KERF_SHOW_SIGNIFICANT)
 		return kerf_label_significant(column->unit, value);
+	if (column->show == KERF_SHOW_IN_FULL)
+		return g_strdup(kerf_value_to_text(value, (char[KERF_VALUE_TEXT_SIZE]){ 0 }));
 	if (column->show == KERF_SHOW_SIGNED)
 		return kerf_label_change(column->unit, value);
 	return kerf_label_number(column->unit, value);

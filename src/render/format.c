@@ -1,15 +1,15 @@
-/* Choosing a format by its name or by a file's extension. */
+/* Choosing a format by a file's extension. */
 #include "base/error.h"
+#include "render/page/assets.h"
 #include "render/render.h"
 
 static const struct {
 	const char *name;
 	const char *extension;
 } formats[] = {
-	[KERF_FORMAT_TEXT] = { "text", "txt" },
-	[KERF_FORMAT_JSON] = { "json", "json" },
-	[KERF_FORMAT_CSV] = { "csv", "csv" },
-	[KERF_FORMAT_MARKDOWN] = { "markdown", "md" },
+	[KERF_FORMAT_TEXT] = { "text", "txt" }, [KERF_FORMAT_JSON] = { "json", "json" },
+	[KERF_FORMAT_CSV] = { "csv", "csv" },   [KERF_FORMAT_MARKDOWN] = { "markdown", "md" },
+	[KERF_FORMAT_HTML] = { "html", "htm" },
 };
 
 static gboolean find_format(const char *word, KerfFormat *format)
@@ -24,11 +24,9 @@ static gboolean find_format(const char *word, KerfFormat *format)
 	return FALSE;
 }
 
-gboolean kerf_format_from_name(const char *name, KerfFormat *format, GError **error)
+gboolean kerf_format_check(KerfFormat format, GError **error)
 {
-	return find_format(name, format) ||
-	       kerf_fail(error, "unknown format \"%s\"" KERF_FIX "use text, json, csv or markdown",
-			 name);
+	return format != KERF_FORMAT_HTML || kerf_assets_check(error);
 }
 
 gboolean kerf_format_from_path(const char *path, KerfFormat *format, GError **error)
@@ -43,7 +41,7 @@ gboolean kerf_format_from_path(const char *path, KerfFormat *format, GError **er
 	return find_format(dot + 1, format) ||
 	       kerf_fail(error,
 			 "unknown format \"%s\" for %s" KERF_FIX
-			 "end the name in .txt, .json, .csv or .md" KERF_OR
-			 "add --format text, json, csv or markdown",
+			 "end the name in .txt, .json, .csv, .md or .html" KERF_OR
+			 "add --format text, json, csv, markdown or html",
 			 dot + 1, path);
 }

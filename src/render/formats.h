@@ -7,6 +7,8 @@ void kerf_render_text(const KerfProfile *profile, const GPtrArray *tables,
 		      const KerfRenderOptions *options, FILE *out);
 void kerf_render_markdown(const KerfProfile *profile, const GPtrArray *tables,
 			  const KerfRenderOptions *options, FILE *out);
+void kerf_render_html(const KerfProfile *profile, const GPtrArray *tables,
+		      const KerfRenderOptions *options, FILE *out);
 void kerf_render_csv(KerfTable *table, FILE *out);
 
 /* Just the "note:" lines of the text format. */

@@ -45,6 +45,8 @@ static bool is_default(const KerfTable *table, guint index, KerfFormat format)
 		return true;
 	case KERF_FORMAT_CSV:
 		return index == 0;
+	case KERF_FORMAT_HTML:
+		return kerf_table_count_rows(table);
 	default:
 		return kerf_table_count_rows(table) && !kerf_table_get_schema(table)->on_request;
 	}
@@ -87,6 +89,9 @@ static void write_profile(const KerfProfile *profile, const GPtrArray *tables,
 		break;
 	case KERF_FORMAT_MARKDOWN:
 		kerf_render_markdown(profile, tables, options, out);
+		break;
+	case KERF_FORMAT_HTML:
+		kerf_render_html(profile, tables, options, out);
 		break;
 	}
 }

@@ -1,4 +1,4 @@
-/* Shows a profile as text, JSON, CSV or Markdown. Renderers know tables and no feature. */
+/* Shows a profile as text, JSON, CSV, Markdown or HTML. Renderers know tables and no feature. */
 #pragma once
 
 #include <stdio.h>
@@ -10,9 +10,11 @@ typedef enum {
 	KERF_FORMAT_JSON,
 	KERF_FORMAT_CSV,
 	KERF_FORMAT_MARKDOWN,
+	KERF_FORMAT_HTML,
 } KerfFormat;
 
-gboolean kerf_format_from_name(const char *name, KerfFormat *format, GError **error);
+/* Fails if this build cannot write @format. */
+gboolean kerf_format_check(KerfFormat format, GError **error);
 
 /* By @path's extension. A path without one, such as /dev/stdout, means text. */
 gboolean kerf_format_from_path(const char *path, KerfFormat *format, GError **error);
@@ -20,11 +22,13 @@ gboolean kerf_format_from_path(const char *path, KerfFormat *format, GError **er
 typedef struct {
 	KerfFormat format;
 	/*
-	 * NULL-terminated names. Without any, JSON has every table, CSV the first, and text and
-	 * Markdown those that have rows and are not on request, with a curve drawn and not listed.
+	 * NULL-terminated names. Without any, JSON has every table, CSV the first, HTML those that
+	 * have rows, and text and Markdown those of them that are not on request, with a curve
+	 * drawn and not listed.
 	 */
 	const char *const *tables;
-	size_t max_rows; /* of each table in text and Markdown; 0 shows all */
+	size_t max_rows;   /* of each table in text, Markdown and HTML; 0 shows all */
+	bool is_unbounded; /* HTML keeps all rows, however large the page gets */
 	FILE *csv_notes; /* where the notes go, since CSV has no place for them; NULL drops them */
 } KerfRenderOptions;
 

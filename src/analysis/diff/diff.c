@@ -269,3 +269,22 @@ KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const cha
 		kerf_diff_repeats_conclude(repeats, profile);
 	return g_steal_pointer(&profile);
 }
+
+void kerf_diff_add_flames(KerfProfile *profile, const KerfDiffInput *inputs, size_t count)
+{
+	g_autoptr(GPtrArray) joins = g_ptr_array_new_with_free_func((GDestroyNotify)kerf_join_free);
+	const GPtrArray *tables = inputs[count - 1].profile->tables;
+
+	for (guint i = 0; i < tables->len; i++) {
+		const KerfSchema *schema = kerf_table_get_schema(tables->pdata[i]);
+
+		if (schema->view == KERF_VIEW_FLAME && kerf_table_count_rows(tables->pdata[i]) &&
+		    !kerf_profile_get_table(profile, schema->name))
+			add_join(&(Diff){ inputs, count - 1, profile, .joins = joins },
+				 schema->name);
+	}
+	for (guint i = 0; i < joins->len; i++) {
+		kerf_join_match(joins->pdata[i]);
+		kerf_diff_add_view(profile, joins->pdata[i]);
+	}
+}

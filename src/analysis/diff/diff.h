@@ -26,3 +26,6 @@ typedef struct {
  */
 KerfProfile *kerf_diff_make(const KerfDiffInput *inputs, size_t count, const char *const *tables,
 			    double threshold_pct, GError **error);
+
+/* Adds to that result the views of the inputs' stacks, which are drawn and decide nothing. */
+void kerf_diff_add_flames(KerfProfile *profile, const KerfDiffInput *inputs, size_t count);

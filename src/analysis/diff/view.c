@@ -206,9 +206,12 @@ static KerfTable *fill(KerfProfile *profile, const View *view, const GArray *sho
 	add_text(view, "status", FIELD_STATUS, KERF_SHOW_IF_ANY);
 	add_keys(view);
 	table = kerf_profile_add_table(
-		profile, &(KerfSchema){ join->schema->name, (const KerfColumn *)view->columns->data,
-					view->columns->len, .title = join->schema->title,
-					.compare = KERF_COMPARE_NEVER });
+		profile,
+		&(KerfSchema){ join->schema->name, (const KerfColumn *)view->columns->data,
+			       view->columns->len,
+			       .view = join->schema->view == KERF_VIEW_FLAME ? KERF_VIEW_FLAME
+									     : KERF_VIEW_TABLE,
+			       .title = join->schema->title, .compare = KERF_COMPARE_NEVER });
 	for (guint i = 0; i < join->items->len; i++)
 		for (guint k = 0; k < (is_in_full ? MIN(shown->len, MAX_LINES) : 1); k++)
 			add_line(table, view, kerf_join_get_item(join, i),

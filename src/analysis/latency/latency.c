@@ -170,13 +170,15 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	g_autoptr(KerfProbeHits) hits = kerf_probe_hits_new();
 	const GPtrArray *counters = find_counters(recordings, profile);
 	g_autoptr(KerfCounted) counted = kerf_counted_new(counters, labels);
+	g_autoptr(KerfOverTime) over_time = kerf_over_time_new();
 	KerfReading reading = { options,
 				labels,
 				digest,
 				slowest,
 				hits,
 				profile,
-				.counted = counters->len ? counted : NULL };
+				.counted = counters->len ? counted : NULL,
+				.over_time = over_time };
 
 	if (!kerf_reading_read(&reading, recordings, error) ||
 	    !check_options(&reading, has_transactions, error))
@@ -184,6 +186,7 @@ bool kerf_latency_report(const GPtrArray *recordings, const KerfReportOptions *o
 	if (!has_transactions)
 		kerf_probe_hits_report(hits, profile);
 	kerf_latency_add_tables(digest, chosen->tail_pct ?: DEFAULT_TAIL_PCT, profile);
+	kerf_over_time_report(over_time, labels, profile);
 	kerf_slowest_report(slowest, chosen->slowest, profile);
 	if (has_transactions)
 		kerf_table_set_on_request(kerf_probe_hits_report(hits, profile), true);

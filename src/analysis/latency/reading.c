@@ -72,6 +72,8 @@ static void take_transaction(KerfTransaction *transaction, void *data)
 	if (!kerf_digest_add(digest, transaction))
 		return;
 	reading->counts.intact += !is_counted;
+	if (reading->over_time && !is_counted)
+		kerf_over_time_add(reading->over_time, transaction);
 	if (reading->slowest)
 		kerf_slowest_offer(reading->slowest, transaction, digest);
 }

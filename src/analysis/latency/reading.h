@@ -3,6 +3,7 @@
 
 #include "analysis/latency/counters.h"
 #include "analysis/latency/kept.h"
+#include "analysis/latency/over_time.h"
 #include "analysis/latency/probes.h"
 #include "analysis/latency/slowest.h"
 
@@ -12,8 +13,9 @@ typedef struct {
 	KerfDigest *digest;
 	KerfSlowest *slowest; /* these three are NULL in a reading that only finds routes */
 	KerfProbeHits *hits;
-	KerfProfile *profile; /* for notes */
-	KerfCounted *counted; /* NULL without counters */
+	KerfProfile *profile;    /* for notes */
+	KerfCounted *counted;    /* NULL without counters */
+	KerfOverTime *over_time; /* or NULL */
 	bool has_category_source;
 	KerfTransactionCounts counts;
 	/* If set, it gets the selected ones in place of the digest, each with its stays. */

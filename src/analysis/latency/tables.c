@@ -29,6 +29,17 @@ static const KerfSchema bin_schema = { "latency", KERF_COLUMNS(bin_columns),
 				       .view = KERF_VIEW_HISTOGRAM, .title = "Latency",
 				       .compare = KERF_COMPARE_NEVER };
 
+static const KerfColumn percentile_columns[] = {
+	KERF_TXN_COLUMN,
+	{ "percentile", .type = KERF_NUMBER, .key = true, .show = KERF_SHOW_IN_FULL },
+	{ "latency_ns", KERF_TIME_COLUMN },
+};
+static const KerfSchema percentile_schema = {
+	"percentiles",           KERF_COLUMNS(percentile_columns),
+	.view = KERF_VIEW_CURVE, .title = "Latency by percentile",
+	.on_request = true,      .compare = KERF_COMPARE_ON_REQUEST
+};
+
 static const KerfColumn tail_columns[] = {
 	KERF_TXN_COLUMN,
 	{ "cause", .type = KERF_STRING, .key = true },
@@ -63,7 +74,7 @@ typedef struct {
 	const KerfDigest *digest;
 	double tail_pct;
 	KerfProfile *profile;
-	KerfTable *transactions, *bins, *tail, *routes, *segments;
+	KerfTable *transactions, *bins, *percentiles, *tail, *routes, *segments;
 	const char *name; /* of the family at hand */
 } Tables;
 
@@ -118,6 +129,23 @@ static void add_bins(const Tables *tables, const KerfHistogram *durations)
 			       kerf_uint(get_bound(bound + width)), kerf_uint(count - below));
 		below = count;
 	}
+}
+
+/* Up to the last that some transaction lies beyond. */
+static void add_percentiles(const Tables *tables, const KerfHistogram *durations)
+{
+	static const double percentiles[] = { 0,      10,     25,     50,      60,     70,
+					      80,     85,     90,     93,      95,     97,
+					      98,     99,     99.3,   99.5,    99.7,   99.8,
+					      99.9,   99.93,  99.95,  99.97,   99.98,  99.99,
+					      99.995, 99.998, 99.999, 99.9995, 99.9999 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(percentiles) &&
+			   (100 - percentiles[i]) * (double)durations->count > 99.999;
+	     i++)
+		kerf_table_add(tables->percentiles, kerf_string(tables->name),
+			       kerf_real(percentiles[i]),
+			       kerf_quantile_value(durations, percentiles[i] / 100));
 }
 
 /* The typical transaction is the mean of the middle half, or of what is left of it. */
@@ -247,6 +275,7 @@ void kerf_latency_add_tables(const KerfDigest *digest, double tail_pct, KerfProf
 	tables.tail = kerf_profile_add_table(
 		profile, &(KerfSchema){ "tail", KERF_COLUMNS(tail_columns), .title = title });
 	tables.bins = kerf_profile_add_table(profile, &bin_schema);
+	tables.percentiles = kerf_profile_add_table(profile, &percentile_schema);
 	tables.routes = kerf_profile_add_table(profile, &route_schema);
 	tables.segments = kerf_profile_add_table(profile, &segment_schema);
 	for (guint i = 0; i < families->len; i++) {
@@ -259,6 +288,7 @@ void kerf_latency_add_tables(const KerfDigest *digest, double tail_pct, KerfProf
 		add_routes(&tables, merged->family);
 		if (merged->durations.count)
 			add_bins(&tables, &merged->durations);
+		add_percentiles(&tables, &merged->durations);
 		if (merged->durations.count > 1)
 			add_tail(&tables, &merged->family->tail, (double)merged->durations.count);
 		kerf_histogram_clear(&merged->durations);

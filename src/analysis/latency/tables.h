@@ -1,4 +1,4 @@
-/* A digest as the tables transactions, latency, tail, routes and segments. */
+/* A digest as the tables transactions, latency, percentiles, tail, routes and segments. */
 #pragma once
 
 #include "analysis/latency/columns.h"

@@ -61,6 +61,7 @@ static KerfProfile *compare(const KerfArguments *arguments, const KerfInputOptio
 		g_ptr_array_new_with_free_func((GDestroyNotify)kerf_profile_free);
 	g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(g_free);
 	g_autofree KerfDiffInput *inputs = g_new0(KerfDiffInput, arguments->operand_count);
+	KerfProfile *result;
 
 	for (unsigned i = 0; i < arguments->operand_count; i++) {
 		const char *paths[] = { arguments->operands[i], NULL };
@@ -81,8 +82,11 @@ static KerfProfile *compare(const KerfArguments *arguments, const KerfInputOptio
 				     !kerf_latency_options_are_set(&options->latency),
 		};
 	}
-	return kerf_diff_make(inputs, arguments->operand_count, kerf_result_get_tables(),
-			      threshold_pct, error);
+	result = kerf_diff_make(inputs, arguments->operand_count, kerf_result_get_tables(),
+				threshold_pct, error);
+	if (result && kerf_result_is_page() && !kerf_result_get_tables())
+		kerf_diff_add_flames(result, inputs, arguments->operand_count);
+	return result;
 }
 
 static bool diff(const KerfArguments *arguments, bool *is_regression, GError **error)
@@ -90,7 +94,8 @@ static bool diff(const KerfArguments *arguments, bool *is_regression, GError **e
 	g_autofree char *repeated = kerf_selection_repeat_options();
 	KerfReportOptions options = {
 		.repeated = repeated,
-		.skips_stacks = !kerf_result_get_tables() || !kerf_result_may_show_stacks(),
+		.skips_stacks = (!kerf_result_get_tables() && !kerf_result_is_page()) ||
+				!kerf_result_may_show_stacks(),
 	};
 	g_autoptr(KerfProfile) profile = NULL;
 	KerfInputOptions reading;

@@ -5,19 +5,19 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/progress.h"
+#include "cli/browser.h"
+#include "cli/message.h"
 #include "recording/format.h"
 #include "recording/manifest.h"
 #include "render/render.h"
 
 #define DEFAULT_ROWS 20
+#define DEFAULT_PAGE "kerf-report.html"
 #define SNIFFED_BYTES 512
 
 static const char *const format_names[] = {
-	[KERF_FORMAT_TEXT] = "text",
-	[KERF_FORMAT_JSON] = "json",
-	[KERF_FORMAT_CSV] = "csv",
-	[KERF_FORMAT_MARKDOWN] = "markdown",
-	NULL,
+	[KERF_FORMAT_TEXT] = "text",         [KERF_FORMAT_JSON] = "json", [KERF_FORMAT_CSV] = "csv",
+	[KERF_FORMAT_MARKDOWN] = "markdown", [KERF_FORMAT_HTML] = "html", NULL,
 };
 
 static struct {
@@ -27,7 +27,7 @@ static struct {
 	const char **tables;
 	int64_t limit;
 	bool has_limit;
-	bool all;
+	bool all, opens;
 } chosen = { .format = KERF_FORMAT_TEXT, .limit = DEFAULT_ROWS };
 
 static const KerfOption options[] = {
@@ -38,6 +38,9 @@ static const KerfOption options[] = {
 	  "Show N rows of each table in text and Markdown (default: " G_STRINGIFY(DEFAULT_ROWS) ")",
 	  KERF_INTEGER(&chosen.limit, 1, G_MAXINT32), .given = &chosen.has_limit },
 	{ "all", NULL, "Show every row, as JSON and CSV always do", KERF_FLAG(&chosen.all) },
+	{ "open", NULL,
+	  "Write the result as HTML, by default to " DEFAULT_PAGE ", and open it in a browser",
+	  KERF_FLAG(&chosen.opens) },
 	{ NULL },
 };
 
@@ -50,19 +53,38 @@ static const KerfOption file_options[] = {
 const KerfOptionGroup kerf_result_options = { "Output", options };
 const KerfOptionGroup kerf_result_file_options = { "Output", file_options };
 
+static bool has_file(void)
+{
+	return chosen.path && !g_str_equal(chosen.path, "-");
+}
+
+static bool resolve_format(KerfFormat *format, GError **error)
+{
+	*format = chosen.opens && !chosen.has_format ? KERF_FORMAT_HTML : (KerfFormat)chosen.format;
+	if (has_file() && !chosen.has_format && !kerf_format_from_path(chosen.path, format, error))
+		return false;
+	if (chosen.opens && (*format != KERF_FORMAT_HTML || (chosen.path && !has_file())))
+		return kerf_fail(
+			error,
+			"--open needs an HTML file" KERF_FIX
+			"leave out --format, and give -o a name that ends in .html, or none");
+	return kerf_format_check(*format, error);
+}
+
 static bool resolve_options(KerfRenderOptions *render, GError **error)
 {
 	*render = (KerfRenderOptions){
-		.format = (KerfFormat)chosen.format,
 		.tables = chosen.tables,
-		.max_rows = chosen.all ? 0 : (size_t)chosen.limit,
+		.is_unbounded = chosen.all,
 		.csv_notes = stderr,
 	};
 	if (chosen.all && chosen.has_limit)
 		return kerf_fail(error, "--all and --limit contradict each other" KERF_FIX
 					"leave one out");
-	if (chosen.path && !chosen.has_format)
-		return kerf_format_from_path(chosen.path, &render->format, error);
+	if (!resolve_format(&render->format, error))
+		return false;
+	if (chosen.has_limit || (!chosen.all && render->format != KERF_FORMAT_HTML))
+		render->max_rows = (size_t)chosen.limit;
 	return true;
 }
 
@@ -112,7 +134,15 @@ bool kerf_result_may_show(const char *name)
 
 	if (chosen.tables)
 		return g_strv_contains(chosen.tables, name);
-	return resolve_options(&render, NULL) && render.format == KERF_FORMAT_JSON;
+	return resolve_options(&render, NULL) &&
+	       (render.format == KERF_FORMAT_JSON || render.format == KERF_FORMAT_HTML);
+}
+
+bool kerf_result_is_page(void)
+{
+	KerfFormat format;
+
+	return resolve_format(&format, NULL) && format == KERF_FORMAT_HTML;
 }
 
 static bool has_streamed_table(const KerfProfile *profile)
@@ -122,6 +152,19 @@ static bool has_streamed_table(const KerfProfile *profile)
 			return true;
 	}
 	return false;
+}
+
+static bool save_page(const KerfProfile *profile, const KerfRenderOptions *render, GError **error)
+{
+	const char *path = has_file() ? chosen.path : DEFAULT_PAGE;
+
+	if (!check_path(path, error) || !kerf_render_to_path(profile, render, path, error))
+		return false;
+	if (!has_file())
+		kerf_print_note("the page is in " DEFAULT_PAGE);
+	if (chosen.opens)
+		kerf_browser_open(path);
+	return true;
 }
 
 bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error)
@@ -134,7 +177,11 @@ bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error)
 	if (!chosen.has_limit && has_streamed_table(profile))
 		render.max_rows = 0;
 	kerf_progress_clear();
-	if (chosen.path && !g_str_equal(chosen.path, "-"))
+	/* Nobody reads HTML on a terminal. */
+	if (chosen.opens ||
+	    (render.format == KERF_FORMAT_HTML && !chosen.path && isatty(fileno(stream))))
+		return save_page(profile, &render, error);
+	if (has_file())
 		return kerf_render_to_path(profile, &render, chosen.path, error);
 	return kerf_render(profile, &render, stream, error);
 }

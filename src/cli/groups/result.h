@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* --format, --table, --limit and --all. */
+/* --format, --table, --limit, --all and --open. */
 extern const KerfOptionGroup kerf_result_options;
 /* -o, for a command that makes no artefact of its own. List it just before the others. */
 extern const KerfOptionGroup kerf_result_file_options;
@@ -24,6 +24,9 @@ const char *const *kerf_result_get_tables(void);
 bool kerf_result_may_show(const char *name);
 /* Either table of stacks, which are costly to fill. */
 bool kerf_result_may_show_stacks(void);
+
+/* Whether it is shown as HTML. */
+bool kerf_result_is_page(void);
 
 /* Renders @profile into the file that -o named, or else on @stream: stdout or stderr. */
 bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error);

@@ -252,21 +252,21 @@ static void a_full_disk_is_an_error(void **state G_GNUC_UNUSED)
 	}
 }
 
-static void formats_by_name_and_extension(void **state G_GNUC_UNUSED)
+static void formats_by_extension(void **state G_GNUC_UNUSED)
 {
 	GError *error = NULL;
 	KerfFormat format;
 
-	assert_true(kerf_format_from_name("markdown", &format, NULL));
+	assert_true(kerf_format_from_path("out.markdown", &format, NULL));
 	assert_int_equal(format, KERF_FORMAT_MARKDOWN);
 	assert_true(kerf_format_from_path("run.kerf/out.CSV", &format, NULL));
 	assert_int_equal(format, KERF_FORMAT_CSV);
 	assert_true(kerf_format_from_path("run.kerf/out", &format, NULL));
 	assert_int_equal(format, KERF_FORMAT_TEXT);
-	assert_false(kerf_format_from_name("html", &format, &error));
-	assert_error(error, "text, json, csv or markdown");
-	assert_false(kerf_format_from_path("out.html", &format, &error));
-	assert_error(error, "unknown format \"html\" for out.html");
+	assert_true(kerf_format_from_path("out.html", &format, NULL));
+	assert_int_equal(format, KERF_FORMAT_HTML);
+	assert_false(kerf_format_from_path("out.pdf", &format, &error));
+	assert_error(error, "unknown format \"pdf\" for out.pdf");
 }
 
 int main(void)
@@ -282,7 +282,7 @@ int main(void)
 		cmocka_unit_test(paths_are_relative_where_shorter),
 		scratch_test(wrong_tables_write_nothing),
 		cmocka_unit_test(a_full_disk_is_an_error),
-		cmocka_unit_test(formats_by_name_and_extension),
+		cmocka_unit_test(formats_by_extension),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
