@@ -12,6 +12,7 @@ import exports
 import gate
 import heap
 import models
+import page
 import probes
 import queries
 import ranks
@@ -50,6 +51,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "launch": gate.cost_of_a_run,
     "planted": gate.planted,
     "log": gate.long_log,
+    "page": page.size_and_speed,
 }
 
 

@@ -5,6 +5,8 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libe
 	libiberty-dev libzydis-dev libjson-c-dev libbabeltrace2-dev libcsv-dev libpfm4-dev
 	libprotobuf-c-dev protobuf-c-compiler
 	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev libsqlite3-dev)
+# Many have a newer Node.js from elsewhere.
+command -v npm >/dev/null || BUILD_PACKAGES+=(npm)
 DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
@@ -13,14 +15,14 @@ UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
-	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl)
+	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl chromium fonts-dejavu-core)
 # The tests start their own copies of these, so their system services are not wanted.
 DAEMON_PACKAGES=(munge slurmctld slurmd)
 TEST_PACKAGES+=(openmpi-bin libopenmpi-dev mpich slurm-client "${DAEMON_PACKAGES[@]}")
 LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
 	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack
-	hyperfine git python3-scipy)
+	hyperfine git python3-scipy chromium fonts-dejavu-core)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2
@@ -75,7 +77,6 @@ require_packages() {
 
 # require_node_packages DIR: those of its package-lock.json.
 require_node_packages() {
-	command -v npm >/dev/null || require_packages npm
 	[[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
 		npm ci --prefix "$1" --no-audit --no-fund --ignore-scripts >&2 ||
 		die "cannot install the packages of $1/package.json"

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 # Charts are drawn once they know their width, and a flame graph's labels a few frames later.
@@ -20,7 +21,7 @@ class Browser:
     def call(self, *chain):
         print(json.dumps(chain), file=self.process.stdin, flush=True)
         answer = json.loads(self.process.stdout.readline())
-        assert answer["problems"] == []
+        assert not answer["problems"], answer["problems"]
         return answer.get("result")
 
     def open(self, path):
@@ -28,7 +29,11 @@ class Browser:
         self.wait(IS_DRAWN)
 
     def wait(self, expression):
-        self.call(["waitForFunction", expression])
+        """Playwright's own polling uses eval, which the page's policy forbids."""
+        deadline = time.monotonic() + 60
+        while not self.evaluate(expression):
+            assert time.monotonic() < deadline, expression
+            time.sleep(0.01)
 
     def evaluate(self, expression):
         return self.call(["evaluate", expression])
@@ -48,5 +53,6 @@ class Browser:
 @contextlib.contextmanager
 def launch():
     argv = ["node", Path(__file__).with_suffix(".mjs"), shutil.which("chromium")]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as process:
         yield Browser(process)

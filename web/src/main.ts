@@ -19,7 +19,7 @@ function arrange(profile: Profile): Table[] {
     ["curves", "points"],
     ["latency_over_time", "routes"],
     ["orders", "models"],
-["timings", "runs"],
+    ["timings", "runs"],
   ]);
   const names = profile.tables.map((table) => table.name);
   function place(table: Table): number {

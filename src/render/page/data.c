@@ -103,35 +103,34 @@ static int compare_sizes(gconstpointer a, gconstpointer b)
 }
 
 /* Short tables go first, and leave what they do not need of their share to the long ones. */
-static GString **describe_all(const GPtrArray *tables, const KerfRenderOptions *options)
+static GPtrArray *describe_all(const GPtrArray *tables, const KerfRenderOptions *options)
 {
 	g_autoptr(GPtrArray) by_size = g_ptr_array_copy((GPtrArray *)tables, NULL, NULL);
-	GString **all = g_new0(GString *, tables->len);
+	GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
 	size_t left = options->is_unbounded ? SIZE_MAX : ROW_BYTES;
 
+	g_ptr_array_set_size(all, (int)tables->len);
 	g_ptr_array_sort(by_size, compare_sizes);
 	for (guint i = 0, place; i < by_size->len; i++) {
 		Room room = { options->max_rows ?: SIZE_MAX, left / (by_size->len - i) };
 
 		g_ptr_array_find((GPtrArray *)tables, by_size->pdata[i], &place);
-		all[place] = describe(by_size->pdata[i], room);
-		left -= MIN(left, all[place]->len);
+		all->pdata[place] = g_string_free(describe(by_size->pdata[i], room), FALSE);
+		left -= MIN(left, strlen(all->pdata[place]));
 	}
 	return all;
 }
 
 static void append_tables(GString *json, const GPtrArray *tables, const KerfRenderOptions *options)
 {
-	g_autofree GString **described = describe_all(tables, options);
+	g_autoptr(GPtrArray) described = describe_all(tables, options);
 	size_t trees = 0;
 
 	for (guint i = 0; i < tables->len; i++)
 		trees += kerf_tree_can_be_made(tables->pdata[i]);
 	for (guint i = 0; i < tables->len; i++) {
-		g_autoptr(GString) table = described[i];
-
 		g_string_append(json, i ? ",\n" : "\n");
-		g_string_append_len(json, table->str, (gssize)table->len);
+		g_string_append(json, described->pdata[i]);
 		if (kerf_tree_can_be_made(tables->pdata[i])) {
 			g_string_append(json, ",\"tree\":");
 			kerf_tree_append(json, tables->pdata[i],

@@ -97,7 +97,9 @@ function drawBars(table: Table, bars: Bars, rows: Rows): Child[] {
   const [least, most] = extent([origin ?? 0, ...rows.map(value.number)]);
   // One wild interval would squeeze all the others, so it runs off the edge instead.
   const reach = range?.[2] ? Infinity : 2 * (most - least) || Infinity;
-  const ends = [low, high].flatMap((each) => rows.map(each.number)).map((end) => Math.min(Math.max(end, least - reach), most + reach));
+  const ends = [low, high]
+    .flatMap((each) => rows.map(each.number))
+    .map((end) => Math.min(Math.max(end, least - reach), most + reach));
   const ruler = makeRuler(
     [...ends, ...rows.map(value.number), ...rows.map(beside.number)],
     bars.axis ?? heading(value),

@@ -53,7 +53,8 @@ const BARS = new Map<string, Bars>(
     timings: { name: ["name"], value: "wall_ns", range: ["low_ns", "high_ns"], axis: "wall time" },
     variants: {
       by: ["name"],
-      name: ["compiler", "flags"], separator: " ",
+      name: ["compiler", "flags"],
+      separator: " ",
       value: "speedup_ratio",
       origin: 1,
       range: ["low_ratio", "high_ratio"],
@@ -77,7 +78,7 @@ const CURVES = new Map<string, Curve>(
       y: { label: "gain for the program" },
       series: [["gain_pct", "joined"]],
       band: ["low_pct", "high_pct"],
- sharesY: true,
+      sharesY: true,
     },
     heap_over_time: {
       x: SINCE_START,

@@ -33,7 +33,9 @@ export function curve(
 ): Chart | undefined {
   const [x, first] = [field(table, xName), field(table, series[0]?.[0] ?? "")];
   const keeps = (row: Row) => isNumeric(x) && Number.isFinite(x.number(row) + first.number(row));
-  const all = [first.name, ...(band ?? [])].flatMap((name) => table.rows.map(field(table, name).number));
+  const all = [first.name, ...(band ?? [])].flatMap((name) =>
+    table.rows.map(field(table, name).number),
+  );
   const covers = sharesY ? extent(all) : undefined;
 
   return figures(table, { by: textKeys(table), keeps }, (members) => {
