@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/git.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "profile/cells.h"
@@ -87,6 +88,21 @@ static void conclude(const KerfBenchOptions *options, const GPtrArray *trials,
 	kerf_trials_note_doubt(comparisons, profile);
 }
 
+/* Other commands take a program's words as they are, after "--". */
+static void suggest_quotes(const char *const *commands, GError **error)
+{
+	g_autofree char *joined = g_strjoinv(" ", (char **)commands), *quoted = NULL;
+	g_autoptr(GError) failure = NULL;
+
+	for (const char *const *command = commands; *command; command++)
+		if (strchr(*command, ' ') || !commands[1])
+			return;
+	quoted = kerf_text_quote(joined);
+	failure = g_steal_pointer(error);
+	(void)kerf_fail(error, "%s" KERF_OR "if that is one command, quote it: kerf bench %s",
+			failure->message, quoted);
+}
+
 KerfProfile *kerf_bench(const KerfBenchOptions *options, GError **error)
 {
 	uint64_t deadline = options->measuring.budget_ns
@@ -103,9 +119,12 @@ KerfProfile *kerf_bench(const KerfBenchOptions *options, GError **error)
 	profile->meta = kerf_machine_describe_run((char *const *)options->commands);
 	kerf_profile_set_meta(profile, "commit", commit ? json_object_new_string(commit) : NULL);
 	kerf_profile_set_meta(profile, "seed", json_object_new_int64(options->measuring.seed));
-	if (!launcher || !check_input(*options->commands, profile, error) ||
-	    !kerf_trials_run(trials, launcher, deadline, options->measuring.seed, "runs", error))
+	if (!launcher || !check_input(*options->commands, profile, error))
 		return NULL;
+	if (!kerf_trials_run(trials, launcher, deadline, options->measuring.seed, "runs", error)) {
+		suggest_quotes(options->commands, error);
+		return NULL;
+	}
 	comparisons = kerf_trials_compare(trials);
 	if (comparisons->len)
 		kerf_comparisons_report(comparisons, "comparisons", profile);

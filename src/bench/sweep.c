@@ -65,6 +65,11 @@ static GStrv expand(const char *text, GError **error)
 		for (char **earlier = values;
 		     earlier < value && value - values <= KERF_SWEEP_MAX_POINTS; earlier++)
 			is_repeated |= g_str_equal(*earlier, *value);
+		if (g_regex_match_simple("^-?[\\d.]+\\s*\\.\\.\\s*-?\\d", *value, 0, 0)) {
+			(void)kerf_fail(error, "\"%s\" has a range within a list" KERF_FIX FORMS,
+					text);
+			return NULL;
+		}
 		if (!**value || is_repeated) {
 			(void)kerf_fail(error, "\"%s\" has %s value" KERF_FIX FORMS, text,
 					is_repeated ? "a repeated" : "an empty");

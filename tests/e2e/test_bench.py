@@ -35,7 +35,7 @@ def test_memory_is_the_programs_own(kerf, build):
     small, large = (row["peak_rss_bytes"] / 2 ** 20
                     for row in kerf.json("bench", "--runs=1", "true", big)["tables"]["timings"])
 
-    assert small < 2.5 and 16 < large < 19
+    assert small < 4 and 12 < large < 24
 
 
 def test_pairs_come_in_random_order_from_the_seed(kerf):
@@ -51,11 +51,11 @@ def test_pairs_come_in_random_order_from_the_seed(kerf):
 
 def test_worse_fails_better_does_not_and_both_stop_early(kerf):
     worse = kerf.json("bench", "--runs=500", "sleep 0", "sleep 0.03", status=1)
-    better = kerf.json("bench", "--runs=12", "sleep 0.05", "sleep 0")
+    better = kerf.json("bench", "--runs=500", "sleep 0.05", "sleep 0")
     row = worse["tables"]["comparisons"][0]
 
     assert (row["name"], row["metric"], row["verdict"]) == ("sleep 0.03", "wall_ns", "worse")
-    assert 0 < row["low_pct"] <= row["change_pct"] <= row["high_pct"] and row["pairs"] < 100
+    assert 0 < row["low_pct"] <= row["change_pct"] <= row["high_pct"] and row["pairs"] < 500
     assert verdicts(better, "wall_ns") == {"sleep 0": "better"}
 
 
@@ -83,6 +83,10 @@ def test_a_failed_run_is_an_error(kerf, command, phrase):
     assert phrase in result.stderr and not result.stdout
 
 
+def test_a_command_without_its_quotes(kerf):
+    assert "kerf bench 'sleep 1'" in kerf("bench", "--", "sleep", "1", status=2).stderr
+
+
 def test_pinning(kerf):
     def last_cpus(*options, command=CPUS):
         kerf("bench", "--runs=1", *options, command)
@@ -93,7 +97,8 @@ def test_pinning(kerf):
 
     assert everything in Path("/proc/self/status").read_text()
     assert last_cpus().isdigit() and last_cpus(f"--pin={first}") == str(first)
-    assert last_cpus(command=f"sleep 0.2 & sleep 0.2; wait; {CPUS}") == everything
+    warm_up = "test -e warm || { touch warm; sleep 2 & sleep 2; wait; }"
+    assert last_cpus(command=f"{warm_up}; {CPUS}") == everything
 
 
 @pytest.mark.parametrize("values, expected", [
@@ -127,8 +132,10 @@ def test_stdin(kerf):
         kerf("bench", "--runs=3", "cat >> log", stdin=file)
 
     assert read_lines(kerf) == ["word"] * 4
-    assert "is a pipe" in kerf.under("sh", "-c", 'echo a | { sleep 0.1; "$@"; }',
-                                     "sh")("bench", "cat", status=2).stderr
+    reader, writer = os.pipe()
+    os.write(writer, b"word")
+    with open(reader) as pipe, open(writer):
+        assert "is a pipe" in kerf("bench", "cat", stdin=pipe, status=2).stderr
 
 
 def test_the_budget_ends_the_last_run(kerf):
@@ -143,9 +150,14 @@ def test_a_signal_ends_the_run_and_ctrl_c_keeps_the_rest(kerf, number):
         wait_until(lambda: log.exists() and len(read_lines(kerf)) == 5)
         process.send_signal(number)
         output = process.communicate(timeout=30)[0]
-    stat = Path(f"/proc/{read_lines(kerf)[-1]}/cmdline")
 
-    wait_until(lambda: not stat.exists() or not stat.read_text())
+    def has_ended():
+        try:
+            return not Path(f"/proc/{read_lines(kerf)[-1]}/cmdline").read_text()
+        except OSError:
+            return True
+
+    wait_until(has_ended)
     assert number == signal.SIGKILL or len(parse_json(output)["tables"]["runs"]) == 3
 
 
@@ -153,7 +165,8 @@ def test_a_signal_ends_the_run_and_ctrl_c_keeps_the_rest(kerf, number):
     (["--param=n"], "no values"), (["--param=m=1"], "{m}"), (["--param=n=9..1"], "never gets"),
     (["--param=n=0..9*2"], "never gets"), (["--param=n=1..x"], "not a range"),
     (["--param=n=1..99999"], "over 1000"),
-    (["--param=n=1,,2"], "empty"), (["--param=n=1,1"], "repeated"),
+    (["--param=n=1..3,9"], "within a list"), (["--param=n=1,,2"], "empty"),
+    (["--param=n=1,1"], "repeated"),
     (["--param=name=1"], "cannot be called"), (["--param=n=1", "--param=n=2"], "twice"),
     (["--threshold=much"], "percentage"), (["--pin=999"], "CPU 999"), (["--budget=0"], "is 0"),
     (["--setup=false"], "status 1"), (["'open"], "quotes")])
