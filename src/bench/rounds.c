@@ -11,6 +11,9 @@
 /* Looking takes time too, so it happens each time the rounds have grown by this share. */
 #define LOOK_DIVISOR 16
 #define PARALLEL_CPU_SHARE 1.1
+#define UNTRACKED_FIX                                                                              \
+	KERF_OR "if a file is missing, git add it or make it in [build]: jobs run in a fresh "     \
+		"checkout"
 
 typedef struct {
 	KerfLauncher *launcher;
@@ -66,6 +69,13 @@ static bool blame(const KerfTrial *trial, const KerfArm *arm, GError **error)
 	return false;
 }
 
+/* Whether a baseline that failed at once, with @status, has no such job yet. */
+static bool lacks_job(const KerfTrial *trial, const KerfArm *arm, int status)
+{
+	return trial->job && trial->arms->len > 1 && arm == kerf_trial_get_arm(trial, 0) &&
+	       (arm->may_be_absent || status == 127);
+}
+
 static bool set_up(Session *session, const KerfTrial *trial, guint index, KerfOutcome *outcome,
 		   GError **error)
 {
@@ -104,10 +114,10 @@ static bool warm_up(Session *session, KerfTrial *trial, bool needs_setup, GError
 					     PARALLEL_CPU_SHARE *
 						     (double)(outcome.wall_ns + KERF_NS_PER_MS);
 		}
-		arm->is_absent = !is_fine && !i && trial->job && trial->arms->len > 1 &&
-				 (arm->may_be_absent || outcome.status == 127);
+		arm->is_absent = !is_fine && lacks_job(trial, arm, outcome.status);
 		if (!is_fine && !arm->is_absent) {
-			g_propagate_error(error, g_steal_pointer(&failure));
+			(void)kerf_fail(error, "%s%s", failure->message,
+					trial->job ? UNTRACKED_FIX : "");
 			return blame(trial, arm, error);
 		}
 	}
@@ -184,12 +194,18 @@ static bool run_round(Session *session, KerfTrial *trial, GError **error)
 	shuffle(session, arms);
 	for (guint i = 0; i < arms->len && !session->is_cut; i++) {
 		KerfArm *arm = arms->pdata[i];
-		KerfOutcome outcome;
+		g_autoptr(GError) failure = NULL;
+		KerfOutcome outcome = { 0 };
 
-		if (!arm->is_absent &&
-		    (!run_arm(session, trial, arm, false, &outcome, error) ||
-		     (!session->is_cut && !take_figures(session, trial, arm, &outcome, error))))
+		if (arm->is_absent ||
+		    (run_arm(session, trial, arm, false, &outcome, &failure) &&
+		     (session->is_cut || take_figures(session, trial, arm, &outcome, &failure))))
+			continue;
+		arm->is_absent = !trial->rounds && lacks_job(trial, arm, outcome.status);
+		if (!arm->is_absent) {
+			g_propagate_error(error, g_steal_pointer(&failure));
 			return blame(trial, arm, error);
+		}
 	}
 	trial->rounds += !session->is_cut;
 	trial->spent_ns += kerf_monotonic_ns() - began;

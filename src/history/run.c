@@ -15,12 +15,17 @@ typedef struct {
 	GHashTable *stored; /* "commit job settings" of this machine's profiles, which need no
 			       repeating */
 	KerfProfile *result;
-	unsigned left; /* jobs, over all commits */
+	unsigned left;  /* jobs, over all commits */
+	unsigned found; /* those of them that were stored already */
 } Run;
 
 char *kerf_history_describe_settings(const KerfWorkshop *workshop, const KerfConfigJob *job)
 {
-	return g_strconcat(workshop->config->build ?: "", "\n", job->settings->str, NULL);
+	const KerfMeasuring *given = &workshop->options->measuring;
+	g_autofree char *build = kerf_builds_describe(workshop->config->build);
+
+	return g_strdup_printf("%s\n%s\n%d", build, job->settings->str,
+			       given->has_pin ? given->rules.pin : job->rules.pin);
 }
 
 char *kerf_history_make_key(const char *commit, const char *job, const char *settings)
@@ -137,8 +142,10 @@ static bool take_commit(Run *run, const char *commit, GError **failure, GError *
 		g_autofree char *key = kerf_history_make_key(commit, job->name, settings);
 		g_autoptr(GPtrArray) profiles = NULL;
 
-		if (g_hash_table_contains(run->stored, key))
+		if (g_hash_table_contains(run->stored, key)) {
+			run->found++;
 			continue;
+		}
 		if (!build && !(build = kerf_workshop_build(run->workshop, version, failure)))
 			return true;
 		profiles = kerf_history_measure(run->workshop, job, &build, 1, MAX(run->left, 1),
@@ -166,7 +173,7 @@ KerfProfile *kerf_history_run(const KerfRepository *repository, const KerfHistor
 	g_autoptr(KerfProfile) result = kerf_profile_new("history");
 	g_autoptr(GArray) none = kerf_store_changes_new();
 	g_autoptr(GError) failure = NULL;
-	Run run = { workshop, NULL, result, 0 };
+	Run run = { .workshop = workshop, .result = result };
 	unsigned failures = 0;
 
 	if (workshop && options->slurm)
@@ -198,8 +205,9 @@ KerfProfile *kerf_history_run(const KerfRepository *repository, const KerfHistor
 		}
 	}
 	kerf_profile_set_summary(result, "skipped", kerf_uint(failures));
-	if (failure && !g_hash_table_size(stored) &&
-	    !kerf_profile_get_summary(result, "stored").uint) {
+	/* Only a range may have commits that do not work, and not only such. */
+	if (failure && (!(run.found + kerf_profile_get_summary(result, "stored").uint) ||
+			(!strstr(revisions, "..") && !kerf_process_count_interruptions()))) {
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return NULL;
 	}

@@ -8,6 +8,7 @@ import numpy
 import pytest
 import scipy.stats
 
+from harness import parse_json
 from repositories import COUNTED, Repository, verdicts
 from servers import wait_until
 
@@ -59,6 +60,53 @@ def test_a_new_job_and_a_failing_one(project):
     assert verdicts(project.json("check"))["more", "wall_ns"] == "new"
     project.git("rm", "-q", "added")
     assert "job more, at the work tree: cat added ended" in project("check", status=2).stderr
+
+
+@pytest.mark.parametrize("rest", ["cat added\nwarmup = 0", "cat added || true\nresults = stdout"])
+def test_a_new_job_that_fails_only_after_the_warm_up(project, rest):
+    project.commit(added="a,b,1", kerf__ini=f"{COUNTED}[job more]\ncommand = {rest}\n")
+
+    assert set(verdicts(project.json("check")).values()) == {"same", "new"}
+
+
+def test_a_file_that_git_lacks_is_explained(project):
+    for ini in "[build]\ncommand = cat fresh\n" + COUNTED, "[job a]\ncommand = cat fresh\n":
+        project.write(kerf__ini=ini, fresh="")
+        assert "git add" in project("check", status=2).stderr
+
+
+def test_a_job_that_got_no_time_is_inconclusive(project):
+    started = project.home / "started"
+    project.write(
+        kerf__ini=f"{COUNTED}[job slow]\nsetup = touch {started}\ncommand = sleep 60\n")
+    with project.start("check", "--fail-on=inconclusive", "--format=json") as process:
+        wait_until(started.exists)
+        process.send_signal(signal.SIGINT)
+        profile = parse_json(process.communicate(timeout=30)[0])
+
+    assert process.returncode == 1
+    assert verdicts(profile) == {("main", "steps"): "same", ("slow", "wall_ns"): "inconclusive"}
+    assert profile["headline"].startswith("inconclusive")
+
+
+def test_units_directions_and_gaps_in_results(project):
+    def commit(*sides):
+        for rows in sides:
+            project.commit(kerf__ini="[job j]\ncommand = cat out\nresults = stdout\n"
+                                     "better.typo = higher\n",
+                           out="name,metric,value,unit,better\n" + "\n".join(rows.split()))
+
+    commit("a,t,900,us, a,n,1,,neither b,t,1,s,", "a,t,1.8,ms, a,n,2,,Neither")
+    profile = project.json("check", status=1)
+    assert [(row["metric"], row["old"], row["new"], row["unit"])
+            for row in profile["tables"]["comparisons"]] == [("t", 9e5, 18e5, "ns")]
+    assert "such as t of b" in profile["notes"][0] and "better.typo" in profile["notes"][1]
+    for old, new, phrase in [("a,m,900,KB,", "a,m,2,MB,", "in both"),
+                             ("a,m,1,,", "a,m,1,KB, a,m,1,MB,", "line 3"),
+                             ("a,m,1,,", "a,m,2,,more", "not a direction"),
+                             ("a,m,1,,neither", "a,m,2,,neither", "nothing to judge")]:
+        commit(old, new)
+        assert phrase in project("check", status=2).stderr
 
 
 def test_builds_are_cached_by_tree(project):
@@ -271,20 +319,19 @@ def test_the_culprit_of_memory(user_kerf):
 
 
 def test_latency(user_kerf):
-    job = "[job app]\ncommand = ./app 100\ncollect = transactions\ntxn = parse\nruns = 14\n"
+    job = "[job app]\ncommand = ./app 100\ncollect = transactions\ntxn = parse\n"
     project = plant(user_kerf, job, "", "#define PARSING 100000")
 
     assert verdicts(project.json("check", status=1)) == {("parse", "p50_ns"): "worse",
                                                          ("parse", "p99_ns"): "worse"}
 
 
-def test_linear_turned_quadratic(user_kerf):
-    project = plant(user_kerf, "[job app]\ncommand = ./app {n}\nparam.n = 125..8000*2\nruns = 14\n",
+def test_a_sweep_names_its_culprit(user_kerf):
+    project = plant(user_kerf, "[job app]\ncommand = ./app {n}\nparam.n = 6000,8000\n",
                     "", "#define IS_QUADRATIC 1")
     profile = project.json("check", status=1)
 
-    assert verdicts(profile, "wall_ns")["app n=8000"] == "worse"
-    assert verdicts(profile, "order") == {"app": "worse"}
+    assert verdicts(profile, "wall_ns") == {"app n=6000": "worse", "app n=8000": "worse"}
     assert profile["tables"]["culprits"][0]["name"] == "look_up"
 
 
@@ -293,7 +340,7 @@ def test_google_benchmark(user_kerf, build):
     job = """[job micro]
         command = ./micro --benchmark_format=json --benchmark_min_time=0.01
         results = stdout
-        runs = 16
+        runs = 60
         threshold = 200"""
     command = f"cc -O2 -g -Dmain=unused app.c {harness} -lbenchmark -lstdc++ -o micro"
     project = plant(user_kerf, job, "", "#define PARSING 6000",

@@ -53,7 +53,7 @@ def test_run_over_a_range_finds_the_step_and_resumes(project):
 def test_run_keeps_what_its_collectors_saw(user_kerf):
     project = Repository(user_kerf)
     project.add_app("""[job app]
-        command = ./app 20000
+        command = ./app 200000
         collect = time;sample;heap
         trace = parse@arg1
         runs = 2""")
@@ -74,6 +74,24 @@ def test_series_are_kept_apart_by_machine_and_settings(project):
 
     assert sorted(row["profiles"]
                   for row in project.json("history", "log")["tables"]["trends"]) == [1, 1, 2]
+
+
+def test_compilers_and_pinning_are_settings_too(project):
+    project.write(kerf__ini="[build]\ncommand = true\n" + COUNTED)
+    for options, flags in ([], "-O2"), ([], "-O3"), (["--pin=none"], "-O2"):
+        project("history", "run", *options, env={"CFLAGS": flags})
+
+    assert len(project.json("history", "log")["tables"]["trends"]) == 3
+
+
+def test_run_fails_unless_a_range_has_commits_that_work(project):
+    project("history", "run")
+    project.commit(cost="none")
+    assert "line 1" in project("history", "run", "HEAD~1..", status=2).stderr
+    project.commit(cost=1, kerf__ini="[job broken]\ncommand = false\n" + COUNTED)
+    assert "job broken" in project("history", "run", status=2).stderr
+    assert len(list_ids(project)) == 2
+    assert project.json("history", "run", "HEAD~2..")["summary"]["skipped"] == 2
 
 
 @pytest.mark.parametrize("words", [["bench", "--runs=2", "-o", "../result.json", "true"],

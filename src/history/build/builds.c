@@ -52,19 +52,26 @@ char *kerf_builds_find_cache(GError **error)
 	return NULL;
 }
 
+char *kerf_builds_describe(const char *command)
+{
+	static const char *const variables[] = { "CC",     "CXX",      "FC",
+						 "CFLAGS", "CXXFLAGS", "CPPFLAGS",
+						 "FFLAGS", "LDFLAGS",  "RUSTFLAGS" };
+	GString *text = g_string_new(command);
+
+	for (size_t i = 0; command && i < G_N_ELEMENTS(variables); i++)
+		g_string_append_printf(text, "\n%s", g_getenv(variables[i]) ?: "");
+	return g_string_free(text, FALSE);
+}
+
 static char *make_key(const KerfRepository *repository, const KerfVersion *version,
 		      const char *command)
 {
-	static const char *const variables[] = { "CC",        "CXX",      "FC",     "CFLAGS",
-						 "CXXFLAGS",  "CPPFLAGS", "FFLAGS", "LDFLAGS",
-						 "RUSTFLAGS", "PATH" };
-	g_autoptr(GString) text = g_string_new(NULL);
-	char *key;
+	g_autofree char *recipe = kerf_builds_describe(command);
+	g_autofree char *text = g_strjoin("\n", repository->common, version->tree, recipe,
+					  g_getenv("PATH") ?: "", NULL);
+	char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 
-	g_string_printf(text, "%s\n%s\n%s", repository->common, version->tree, command ?: "");
-	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
-		g_string_append_printf(text, "\n%s", g_getenv(variables[i]) ?: "");
-	key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 	key[KEY_LENGTH] = 0;
 	return key;
 }
@@ -142,6 +149,23 @@ static int claim(const char *dir, bool *is_built, GError **error)
 	return -1;
 }
 
+static bool run_command(KerfLauncher *launcher, const char *command, const char *top,
+			GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+	const char *fix;
+
+	if (kerf_launcher_do(launcher, command, top, &failure))
+		return true;
+	fix = g_strrstr(failure->message, KERF_FIX);
+	return kerf_fail(error, "%.*s" KERF_FIX "%s", fix ? (int)(fix - failure->message) : -1,
+			 failure->message,
+			 kerf_process_count_interruptions()
+				 ? "run it again"
+				 : "make it work in a fresh checkout, which lacks files until you "
+				   "git add them");
+}
+
 static bool make(const KerfRepository *repository, const KerfBuild *build, const char *command,
 		 KerfLauncher *launcher, GError **error)
 {
@@ -152,7 +176,7 @@ static bool make(const KerfRepository *repository, const KerfBuild *build, const
 	kerf_file_remove_tree(build->top, MAX_DEPTH);
 	kerf_launcher_set_activity(launcher, activity);
 	is_made = kerf_version_check_out(repository, build->version, build->top, error) &&
-		  (!command || kerf_launcher_do(launcher, command, build->top, error)) &&
+		  (!command || run_command(launcher, command, build->top, error)) &&
 		  kerf_file_write(marker, "", 0, error);
 	kerf_launcher_set_activity(launcher, NULL);
 	if (!is_made)

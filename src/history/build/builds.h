@@ -16,6 +16,9 @@ KerfBuild *kerf_build_get(const KerfRepository *repository, const KerfVersion *v
 void kerf_build_free(KerfBuild *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfBuild, kerf_build_free)
 
+/* @command, which may be NULL, and the compilers' variables. The caller owns it. */
+char *kerf_builds_describe(const char *command);
+
 /* For a cluster's node, whose home folder other nodes share, without its locks or its CPU. */
 void kerf_builds_keep_on_this_machine(void);
 

@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "history/jobs/results.h"
 #include "history/jobs/workloads.h"
 
 #define MAX_JOBS 1000
@@ -100,18 +101,12 @@ static bool set_count(unsigned *count, const char *value, unsigned least, GError
 
 static bool set_direction(KerfConfigJob *job, const char *metric, const char *value, GError **error)
 {
-	static const char *const names[] = {
-		[KERF_NEITHER] = "neither", [KERF_LOWER] = "lower", [KERF_HIGHER] = "higher"
-	};
+	KerfBetter better;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		if (g_ascii_strcasecmp(value, names[i]) == 0)
-			return g_hash_table_insert(job->directions, g_strdup(metric),
-						   GSIZE_TO_POINTER(i)),
-			       true;
-	return kerf_fail(error,
-			 "\"%s\" is not a direction" KERF_FIX "write lower, higher or neither",
-			 value);
+	if (!kerf_results_parse_direction(value, &better, error))
+		return false;
+	g_hash_table_insert(job->directions, g_strdup(metric), GUINT_TO_POINTER(better));
+	return true;
 }
 
 static bool set_rule(KerfRules *rules, const char *key, const char *value, GError **error)
@@ -251,8 +246,8 @@ static bool end_job(Parser *parser, GError **error)
 				 "job %s has nothing to trace" KERF_FIX
 				 "add a line such as: trace = parse@arg2",
 				 job->name);
-	g_string_printf(job->settings, "%s\n%s\n%s\n%s\n%s\n%d", job->command, job->setup ?: "",
-			job->prepare ?: "", job->trace ?: "", job->txn ?: "", job->rules.pin);
+	g_string_printf(job->settings, "%s\n%s\n%s\n%s\n%s", job->command, job->setup ?: "",
+			job->prepare ?: "", job->trace ?: "", job->txn ?: "");
 	for (guint i = 0; i < job->workloads->len; i++)
 		g_string_append_printf(job->settings, "\n%s", (char *)job->workloads->pdata[i]);
 	return check_places(parser, error);

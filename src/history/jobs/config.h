@@ -26,7 +26,7 @@ typedef struct {
 	GPtrArray *workloads;   /* names and recipes, in turn */
 	GHashTable *directions; /* KerfBetter, by metric */
 	KerfRules rules;
-	GString *settings; /* all that bears on what its figures mean */
+	GString *settings; /* its commands, sites and workloads */
 	unsigned line;
 } KerfConfigJob;
 

@@ -9,6 +9,27 @@
 
 #define FORMS "print Google Benchmark's JSON (--benchmark_format=json), or CSV of name,metric,value"
 
+enum {
+	NAME,
+	METRIC,
+	VALUE,
+	UNIT,
+	BETTER
+};
+
+bool kerf_results_parse_direction(const char *text, KerfBetter *better, GError **error)
+{
+	static const char *const names[] = {
+		[KERF_NEITHER] = "neither", [KERF_LOWER] = "lower", [KERF_HIGHER] = "higher"
+	};
+
+	for (*better = 0; *better < G_N_ELEMENTS(names); ++*better)
+		if (g_ascii_strcasecmp(text, names[*better]) == 0)
+			return true;
+	return kerf_fail(
+		error, "\"%s\" is not a direction" KERF_FIX "write lower, higher or neither", text);
+}
+
 static KerfFigures *read_json(const char *text, GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_profile_new("import");
@@ -29,15 +50,58 @@ static const char *get_cell(const KerfCsvRow *row, int column)
 	return column >= 0 && (size_t)column < row->count ? row->cells[column] : "";
 }
 
+bool kerf_results_check_unit(const KerfFigures *earlier, const KerfFigure *figure, GError **error)
+{
+	const KerfFigure *other = kerf_figures_find(earlier, figure->name, figure->metric);
+
+	return !other || !other->unit || !figure->unit || !*figure->unit ||
+	       g_str_equal(other->unit, figure->unit) ||
+	       kerf_fail(error,
+			 "%s of %s is given in both %s and %s" KERF_FIX "report it in one unit",
+			 figure->metric, figure->name, other->unit, figure->unit);
+}
+
+/* A harness may choose its unit by the size of each time. */
+static double to_ns(double value, char **unit)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "us", 1e3 }, { "µs", 1e3 }, { "μs", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+		if (g_str_equal(*unit, units[i].name)) {
+			*unit = "ns";
+			return value * units[i].ns;
+		}
+	}
+	return value;
+}
+
+static bool add_row(KerfFigures *figures, const KerfCsvRow *row, const int *columns, size_t width,
+		    GError **error)
+{
+	const char *cell = get_cell(row, columns[VALUE]), *better = get_cell(row, columns[BETTER]);
+	KerfFigure like = { .name = (char *)get_cell(row, columns[NAME]),
+			    .metric = (char *)get_cell(row, columns[METRIC]),
+			    .unit = (char *)get_cell(row, columns[UNIT]) };
+	double value =
+		to_ns(kerf_value_to_double(kerf_numeral_read(cell, kerf_numeral_get_mark(cell))),
+		      &like.unit);
+
+	if (isnan(value) || !*like.metric || *get_cell(row, (int)width))
+		return kerf_fail(error, "it is not a name, a metric and a number" KERF_FIX FORMS);
+	like.better = g_str_has_suffix(like.metric, "_per_second") ? KERF_HIGHER : KERF_LOWER;
+	return (!*better || kerf_results_parse_direction(better, &like.better, error)) &&
+	       kerf_results_check_unit(figures, &like, error) &&
+	       g_array_append_val(
+		       kerf_figures_get(figures, like.name, like.metric, like.unit, like.better)
+			       ->values,
+		       value);
+}
+
 static KerfFigures *read_csv(const char *text, GError **error)
 {
-	enum {
-		NAME,
-		METRIC,
-		VALUE,
-		UNIT,
-		BETTER
-	};
 	static const char *const names[] = { "name", "metric", "value", "unit", "better" };
 	g_autoptr(KerfFigures) figures = kerf_figures_new();
 	KerfCsvRow row;
@@ -50,32 +114,16 @@ static KerfFigures *read_csv(const char *text, GError **error)
 		columns[i] = kerf_csv_find_column(&row, names[i], 0);
 	csv = csv ?: kerf_csv_new(text, strchr(text, '\t') ? '\t' : strchr(text, ';') ? ';' : ',');
 	while (kerf_csv_next(csv, &row, error)) {
-		const char *cell = get_cell(&row, columns[VALUE]),
-			   *metric = get_cell(&row, columns[METRIC]);
-		double value =
-			kerf_value_to_double(kerf_numeral_read(cell, kerf_numeral_get_mark(cell)));
-		bool is_gain = !g_ascii_strcasecmp(get_cell(&row, columns[BETTER]), "higher") ||
-			       (!*get_cell(&row, columns[BETTER]) &&
-				g_str_has_suffix(metric, "_per_second"));
-
 		if (!row.count && figures->all->len)
 			return g_steal_pointer(&figures);
 		if (!row.count) {
 			(void)kerf_fail(error, "there are none" KERF_FIX FORMS);
 			break;
 		}
-		if (isnan(value) || !*metric || *get_cell(&row, (int)width)) {
-			(void)kerf_fail(
-				error,
-				"line %zu is not a name, a metric and a number" KERF_FIX FORMS,
-				row.line);
+		if (!add_row(figures, &row, columns, width, error)) {
+			g_prefix_error(error, "line %zu: ", row.line);
 			break;
 		}
-		g_array_append_val(kerf_figures_get(figures, get_cell(&row, columns[NAME]), metric,
-						    get_cell(&row, columns[UNIT]),
-						    is_gain ? KERF_HIGHER : KERF_LOWER)
-					   ->values,
-				   value);
 	}
 	return NULL;
 }

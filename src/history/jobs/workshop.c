@@ -179,7 +179,7 @@ static KerfFigures *collect_results(KerfTrial *trial, KerfArm *arm, KerfLauncher
 	const KerfConfigJob *job = ((KerfJobTrial *)trial->data)->job;
 	g_autofree char *name = kerf_parameters_fill(trial->parameters, job->results);
 	g_autofree char *path = g_canonicalize_filename(name, arm->directory);
-	KerfFigures *figures =
+	g_autoptr(KerfFigures) figures =
 		kerf_results_read(trial->has_results ? kerf_launcher_get_results(launcher) : path,
 				  job->directions, error);
 
@@ -187,7 +187,12 @@ static KerfFigures *collect_results(KerfTrial *trial, KerfArm *arm, KerfLauncher
 		g_prefix_error(error, "%s: ", name);
 	if (figures && !trial->has_results)
 		unlink(path);
-	return figures;
+	for (guint i = 0; figures && i < figures->all->len; i++)
+		for (guint side = 0; side < trial->arms->len; side++)
+			if (!kerf_results_check_unit(kerf_trial_get_arm(trial, side)->figures,
+						     figures->all->pdata[i], error))
+				return NULL;
+	return g_steal_pointer(&figures);
 }
 
 /* The parameters, and then the workloads. */
