@@ -199,7 +199,7 @@ static bool add_recording(Report *report, const char *dir, const uint64_t *rank,
 	kerf_overview_add(&report->overview, manifest, rank ? "a rank's recording" : dir,
 			  report->profile);
 	if (kerf_latency_is_in(recording) && !report->options->function)
-		g_ptr_array_add(report->with_latency, g_steal_pointer(&recording));
+		kerf_latency_set_aside(report->with_latency, g_steal_pointer(&recording));
 	return true;
 }
 

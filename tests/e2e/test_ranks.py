@@ -123,6 +123,12 @@ def test_ranks_that_start_at_once_replace_the_folder_once(kerf):
         assert [read_job(rank) for rank in (kerf.cwd / folder).glob("rank-*")] == [job] * 12
 
 
+def test_transactions_are_pooled(user_kerf, uneven):
+    under(user_kerf, 3)("record", "-q", "--txn=compute", "--", uneven)
+
+    assert rows_by_name(user_kerf.json("report"), "transactions")["compute"]["count"] == 3 * 5
+
+
 def test_missing_ranks_are_named(kerf):
     record_ranks(kerf, [0, 2, 3], 7)
     report = kerf.json("report")

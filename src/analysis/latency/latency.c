@@ -105,11 +105,22 @@ static void account(const KerfTransactionCounts *counts, KerfProfile *profile)
 
 static bool have_transactions(const GPtrArray *recordings)
 {
-	for (guint i = 0; i < recordings->len; i++)
-		if (kerf_symbols_have_transactions(
-			    ((KerfRecording *)recordings->pdata[i])->symbols))
+	for (guint i = 0; i < recordings->len; i++) {
+		const KerfSymbols *symbols = ((KerfRecording *)recordings->pdata[i])->symbols;
+
+		if (symbols && kerf_symbols_have_transactions(symbols))
 			return true;
+	}
 	return false;
+}
+
+void kerf_latency_set_aside(GPtrArray *recordings, KerfRecording *recording)
+{
+	/* Those of the first speak for all, unless this is the first to have transactions. */
+	if (recordings->len && recording->manifest->is_finished &&
+	    (!kerf_symbols_have_transactions(recording->symbols) || have_transactions(recordings)))
+		g_clear_pointer(&recording->symbols, kerf_symbols_free);
+	g_ptr_array_add(recordings, recording);
 }
 
 /* Lends their names. None if the recordings differ in them. */

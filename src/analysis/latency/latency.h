@@ -7,6 +7,9 @@
 /* Whether it has any to report on. */
 bool kerf_latency_is_in(const KerfRecording *recording);
 
+/* Adds @recording to @recordings. Its symbols may go until it is read, so that thousands fit. */
+void kerf_latency_set_aside(GPtrArray *recordings, KerfRecording *recording);
+
 /* Whether that is the answer for @recordings, and so comes first. */
 bool kerf_latency_leads(const GPtrArray *recordings);
 

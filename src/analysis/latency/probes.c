@@ -9,6 +9,7 @@ typedef struct {
 
 struct KerfProbeHits {
 	GHashTable *rows; /* Row, by all that tells probes apart */
+	GStringChunk *strings;
 };
 
 static const KerfColumn columns[] = {
@@ -25,14 +26,22 @@ KerfProbeHits *kerf_probe_hits_new(void)
 	KerfProbeHits *hits = g_new(KerfProbeHits, 1);
 
 	hits->rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	hits->strings = g_string_chunk_new(1024);
 	return hits;
 }
 
 void kerf_probe_hits_free(KerfProbeHits *hits)
 {
-	if (hits)
-		g_hash_table_unref(hits->rows);
+	if (!hits)
+		return;
+	g_hash_table_unref(hits->rows);
+	g_string_chunk_free(hits->strings);
 	g_free(hits);
+}
+
+static const char *keep(KerfProbeHits *hits, const char *text)
+{
+	return text ? g_string_chunk_insert_const(hits->strings, text) : NULL;
 }
 
 void kerf_probe_hits_add(KerfProbeHits *hits, const KerfSymbols *symbols, const KerfCast *cast)
@@ -47,6 +56,8 @@ void kerf_probe_hits_add(KerfProbeHits *hits, const KerfSymbols *symbols, const 
 		char *key;
 
 		probe->file = kerf_path_complete(probe->file, frames->file);
+		probe->name = keep(hits, probe->name);
+		probe->file = keep(hits, probe->file);
 		key = g_strdup_printf("%u %u %s %s", probe->kind, probe->line, probe->name,
 				      probe->file ?: "");
 		same = g_hash_table_lookup(hits->rows, key);

@@ -176,8 +176,14 @@ static bool read_recording(KerfReading *reading, const KerfRecording *recording,
 
 bool kerf_reading_read(KerfReading *reading, const GPtrArray *recordings, GError **error)
 {
-	for (guint i = 0; i < recordings->len; i++)
-		if (!read_recording(reading, recordings->pdata[i], error))
+	for (guint i = 0; i < recordings->len; i++) {
+		KerfRecording whole = *(KerfRecording *)recordings->pdata[i];
+		g_autoptr(KerfSymbols) loaded =
+			whole.symbols ? NULL : kerf_symbols_load(whole.dir, whole.manifest, error);
+
+		whole.symbols = whole.symbols ?: loaded;
+		if (!whole.symbols || !read_recording(reading, &whole, error))
 			return false;
+	}
 	return true;
 }
