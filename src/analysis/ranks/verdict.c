@@ -10,6 +10,8 @@
 
 /* A rank is slow from this far past the others, as a share of their time. */
 #define LEAST_EXCESS 0.1
+/* And of the run, of which traced functions may be a tiny part. */
+#define LEAST_SHARE_OF_RUN 0.01
 /* And by this many standard errors of sampling, which the luckiest of thousands does not reach. */
 #define LEAST_ERRORS 5
 
@@ -99,9 +101,15 @@ static Survey take_survey(const KerfRanks *ranks, bool is_traced)
 	return survey;
 }
 
+static bool matters(const KerfRanks *ranks, double excess_ns, double usual_ns)
+{
+	return excess_ns > LEAST_EXCESS * usual_ns &&
+	       excess_ns > LEAST_SHARE_OF_RUN * (double)get_row(ranks, 0)->wall_ns;
+}
+
 static bool is_clear(const KerfRanks *ranks, double high_ns, double low_ns, double whole_ns)
 {
-	return high_ns - low_ns > LEAST_EXCESS * whole_ns &&
+	return matters(ranks, high_ns - low_ns, whole_ns) &&
 	       high_ns - low_ns > LEAST_ERRORS * sqrt(high_ns * (double)ranks->sample_period_ns);
 }
 
@@ -132,7 +140,7 @@ static const KerfRankRow *blame_traced_work(const KerfRanks *ranks, KerfProfile 
 		guint culprit = find_culprit(ranks, (Search){ true, wants_leaf, NULL });
 		const KerfSpread *own = &get_times(ranks, culprit, true)->own;
 
-		if (get_excess_ns(ranks, own) <= LEAST_EXCESS * usual_ns)
+		if (!matters(ranks, get_excess_ns(ranks, own), usual_ns))
 			continue;
 		kerf_profile_set_headline(
 			profile,
@@ -180,7 +188,8 @@ void kerf_ranks_conclude(const KerfRanks *ranks, KerfProfile *profile)
 				 slow ? kerf_uint(slow->number) : kerf_null());
 	kerf_profile_set_next(profile, "kerf report %s%s   (that rank alone)",
 			      *get_row(ranks, 0)->path == '-' ? "./" : "", path);
-	if (!slow && ranks->rows->len > 1)
+	if (!slow && ranks->rows->len > 1 &&
+	    (ranks->sample_period_ns || take_survey(ranks, true).work_ns))
 		kerf_profile_set_headline(profile, "no rank is clearly slower; %s",
 					  profile->headline);
 }
