@@ -23,6 +23,8 @@ bool kerf_duel_prepare(KerfDuel *duel, KerfWorkshop *workshop, const KerfConfigJ
 		       const KerfVersion *old, const KerfVersion *new, GError **error);
 /* @shares is as for kerf_workshop_run(). */
 bool kerf_duel_run(KerfDuel *duel, KerfWorkshop *workshop, unsigned shares, GError **error);
+/* Adds a comparison for each change in the order of growth that @job shows. */
+void kerf_duel_compare_orders(KerfDuel *duel, const KerfConfigJob *job);
 /* Adds the tables, and returns the answer in words. */
 char *kerf_duel_report(const KerfDuel *duel, KerfProfile *profile);
 void kerf_duel_clear(KerfDuel *duel);

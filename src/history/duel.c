@@ -1,4 +1,3 @@
-#include "analysis/fit/orders.h"
 #include "base/error.h"
 #include "history/check.h"
 #include "history/culprits.h"
@@ -6,7 +5,6 @@
 #include "target/machine.h"
 #include "target/process.h"
 
-static const KerfFigure order_figure = { "", "order", "ns", KERF_LOWER, NULL };
 static const KerfFigure time_figure = { "", KERF_METRIC_WALL, "ns", KERF_LOWER, NULL };
 
 void kerf_duel_clear(KerfDuel *duel)
@@ -34,80 +32,6 @@ bool kerf_duel_prepare(KerfDuel *duel, KerfWorkshop *workshop, const KerfConfigJ
 			!kerf_config_find_job(earlier, trial->job);
 	}
 	return true;
-}
-
-static bool has_verdict(const KerfDuel *duel, const char *job, KerfVerdict verdict)
-{
-	for (guint i = 0; i < duel->comparisons->len; i++) {
-		const KerfComparison *one = &g_array_index(duel->comparisons, KerfComparison, i);
-
-		if (one->job == job && one->verdict == verdict)
-			return true;
-	}
-	return false;
-}
-
-/* A fit is no test against noise, so a change of order counts only if the pairs show a change too.
- */
-static void add_orders(KerfDuel *duel, const char *job, const KerfProfile *old,
-		       const KerfProfile *new)
-{
-	g_autoptr(KerfOrders) before = kerf_orders_find(old, NULL, NULL),
-			      after = kerf_orders_find(new, NULL, NULL);
-	g_autoptr(GArray) changes = kerf_orders_compare(before, after);
-
-	for (guint i = 0; i < changes->len; i++) {
-		const KerfOrderChange *change = &g_array_index(changes, KerfOrderChange, i);
-		KerfVerdict verdict = change->verdict == KERF_GROWTH_WORSE ? KERF_VERDICT_WORSE
-									   : KERF_VERDICT_BETTER;
-		KerfComparison one = { job,
-				       g_intern_string(change->name),
-				       &order_figure,
-				       change->old_cost,
-				       change->new_cost,
-				       { kerf_log_ratio(change->old_cost, change->new_cost), NAN,
-					 NAN, NAN },
-				       NAN,
-				       0,
-				       verdict,
-				       NULL };
-
-		if (change->verdict < KERF_GROWTH_BETTER || !has_verdict(duel, job, verdict))
-			continue;
-		g_array_insert_val(duel->comparisons,
-				   verdict == KERF_VERDICT_WORSE ? 0 : duel->comparisons->len, one);
-		if (verdict == KERF_VERDICT_WORSE) {
-			g_free(duel->order_change);
-			duel->order_change = kerf_order_change_describe(change);
-		}
-	}
-}
-
-static void compare_orders(KerfDuel *duel, const KerfConfigJob *job)
-{
-	g_autoptr(GPtrArray) timed = g_ptr_array_new();
-	g_autoptr(KerfProfile) old = kerf_profile_new("bench"), new = kerf_profile_new("bench");
-	const KerfTrial *traced = NULL;
-
-	for (guint i = 0; i < duel->trials->len; i++) {
-		const KerfTrial *trial = duel->trials->pdata[i];
-		const KerfJobTrial *context = trial->data;
-
-		if (context->job == job && context->collector == KERF_COLLECT_TIME)
-			g_ptr_array_add(timed, (gpointer)trial);
-		if (context->job == job && context->collector == KERF_COLLECT_TRACE &&
-		    g_hash_table_size(context->reports) == 2)
-			traced = trial;
-	}
-	kerf_trials_report(timed, 0, old);
-	kerf_trials_report(timed, 1, new);
-	add_orders(duel, job->name, old, new);
-	if (traced) {
-		GHashTable *reports = ((const KerfJobTrial *)traced->data)->reports;
-
-		add_orders(duel, job->name, g_hash_table_lookup(reports, traced->arms->pdata[0]),
-			   g_hash_table_lookup(reports, traced->arms->pdata[1]));
-	}
 }
 
 /* So that a job that had no time does not pass for one that is the same. */
@@ -156,7 +80,7 @@ bool kerf_duel_run(KerfDuel *duel, KerfWorkshop *workshop, unsigned shares, GErr
 		return explain_nothing(duel, error);
 	add_unmeasured(duel);
 	for (guint i = 0; i < workshop->config->jobs->len; i++)
-		compare_orders(duel, workshop->config->jobs->pdata[i]);
+		kerf_duel_compare_orders(duel, workshop->config->jobs->pdata[i]);
 	return true;
 }
 

@@ -326,6 +326,18 @@ def test_latency(user_kerf):
                                                          ("parse", "p99_ns"): "worse"}
 
 
+@pytest.mark.parametrize("cost, orders", [("N * N", {"steps of main": "worse"}), ("N * 90", {})])
+def test_linear_turned_quadratic(project, cost, orders):
+    ini = """[job cost]
+        command = echo main,steps,$(($(sed s/N/{n}/g cost)))
+        results = stdout
+        param.n = 100..1600*2"""
+    project.commit(kerf__ini=ini, cost="N * 9")
+    project.commit(cost=cost)
+
+    assert verdicts(project.json("check", status=1), "order") == orders
+
+
 def test_a_sweep_names_its_culprit(user_kerf):
     project = plant(user_kerf, "[job app]\ncommand = ./app {n}\nparam.n = 6000,8000\n",
                     "", "#define IS_QUADRATIC 1")
