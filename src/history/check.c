@@ -1,6 +1,7 @@
 #include "history/check.h"
 
 #include "base/error.h"
+#include "target/process.h"
 
 typedef struct {
 	KerfVersion *base, *target;
@@ -51,6 +52,20 @@ static bool choose(const KerfRepository *repository, const char *base, const cha
 					    error));
 }
 
+/* Reading the work tree takes a temporary file, which Ctrl-C must not leave behind. */
+static bool choose_unless_interrupted(const KerfRepository *repository, const char *base,
+				      const char *target, Versions *versions, GError **error)
+{
+	bool is_chosen;
+
+	kerf_process_catch_interruptions();
+	is_chosen = choose(repository, base, target, versions, error);
+	if (!kerf_process_count_interruptions())
+		return is_chosen;
+	g_clear_error(error);
+	return kerf_fail(error, "Kerf was interrupted" KERF_FIX "run it again");
+}
+
 static void conclude(const KerfRepository *repository, const KerfDuel *duel,
 		     const Versions *versions, KerfProfile *profile)
 {
@@ -84,7 +99,7 @@ KerfProfile *kerf_check(const char *base, const char *target, const KerfJobOptio
 	g_auto(KerfDuel) duel = { 0 };
 	KerfProfile *profile;
 
-	if (!repository || !choose(repository, base, target, &versions, error) ||
+	if (!repository || !choose_unless_interrupted(repository, base, target, &versions, error) ||
 	    !(workshop = kerf_workshop_new(repository, versions.target, options, error)))
 		return NULL;
 	if (g_str_equal(versions.base->tree, versions.target->tree)) {

@@ -282,8 +282,11 @@ static void inquire(const KerfComparison *one, const GArray *comparisons, KerfTa
 		is_fine = !arm->setup ||
 			  kerf_launcher_do(workshop->launcher, arm->setup, arm->directory, &error);
 	}
-	if (!is_fine ||
-	    !(is_memory ? weigh_memory(&inquiry, &error) : weigh_time(&inquiry, scales, &error)))
+	is_fine = is_fine && (is_memory ? weigh_memory(&inquiry, &error)
+					: weigh_time(&inquiry, scales, &error));
+	if (kerf_process_count_interruptions())
+		return;
+	if (!is_fine)
 		kerf_profile_add_note(profile, "job %s could not be profiled: %s", one->job,
 				      g_strdelimit(error->message, "\n", ' '));
 	else if (!add_rows(&inquiry, scales, is_memory, table))

@@ -189,6 +189,20 @@ def test_a_signal_during_a_build_leaves_nothing(project, number):
     assert verdicts(project.json("check", status=1)) == WORSE
 
 
+def test_ctrl_c_while_git_reads_the_work_tree_leaves_nothing(project):
+    started, told = project.home / "started", project.home / "told"
+    project.git("config", "filter.slow.clean",
+                f"touch {started}; until test -e {told}; do sleep 0.01; done; cat")
+    project.write(cost=200, __gitattributes="cost filter=slow")
+    with project.start("check") as process:
+        wait_until(started.exists)
+        process.send_signal(signal.SIGINT)
+        told.touch()
+        assert "interrupted" in process.communicate(timeout=30)[1]
+
+    assert list(project.home.glob("kerf-*")) == []
+
+
 def test_workloads(project):
     log = project.home / "log"
     project.commit(cost=1, kerf__ini=f"""[job inputs]
