@@ -278,8 +278,9 @@ static void conclude(KerfProfile *profile, unsigned count)
 	kerf_profile_set_summary(profile, "profiles", kerf_uint(count));
 	kerf_profile_set_summary(profile, "change_points", kerf_uint(steps));
 	kerf_profile_set_summary(profile, "drifting", kerf_uint(drifting));
-	kerf_profile_set_subtitle(profile, "%s profiles in %zu series",
-				  kerf_format_count(count).text, kerf_table_count_rows(trends));
+	kerf_profile_set_subtitle(profile, "%s %s in %zu series", kerf_format_count(count).text,
+				  count == 1 ? "profile" : "profiles",
+				  kerf_table_count_rows(trends));
 	if (!steps) {
 		kerf_profile_set_headline(profile, !count ? "nothing is stored for these commits"
 						   : drifting ? "no change point, but a slow drift"

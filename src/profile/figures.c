@@ -83,6 +83,14 @@ void kerf_figures_add(KerfFigures *figures, const char *name, const char *metric
 			kerf_figures_get(figures, name, metric, NULL, KERF_LOWER)->values, value);
 }
 
+/* A check has rows of two versions, and its target's come last. */
+static bool is_of_base(const KerfTable *table, size_t row)
+{
+	return !g_str_equal(
+		kerf_cells_get_text(table, row, "version"),
+		kerf_cells_get_text(table, kerf_table_count_rows(table) - 1, "version"));
+}
+
 static void read_runs(KerfFigures *figures, const KerfTable *runs)
 {
 	static const char *const metrics[] = { KERF_METRIC_WALL, KERF_METRIC_CPU,
@@ -91,9 +99,9 @@ static void read_runs(KerfFigures *figures, const KerfTable *runs)
 	for (size_t row = 0; row < kerf_cells_count_rows(runs); row++) {
 		g_autofree char *name = kerf_runs_format_name(runs, row);
 
-		for (size_t i = 0;
-		     i < G_N_ELEMENTS(metrics) && !kerf_cells_get(runs, row, "exit_status").uint;
-		     i++)
+		if (kerf_cells_get(runs, row, "exit_status").uint || is_of_base(runs, row))
+			continue;
+		for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
 			kerf_figures_add(figures, name, metrics[i],
 					 kerf_cells_get_number(runs, row, metrics[i]));
 	}
@@ -105,7 +113,7 @@ static void read_results(KerfFigures *figures, const KerfTable *results)
 		const char *better = kerf_cells_get_text(results, row, "better");
 		double value = kerf_cells_get_number(results, row, "value");
 
-		if (!isnan(value))
+		if (!isnan(value) && !is_of_base(results, row))
 			g_array_append_val(
 				kerf_figures_get(figures, kerf_cells_get_text(results, row, "name"),
 						 kerf_cells_get_text(results, row, "metric"),

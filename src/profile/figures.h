@@ -33,8 +33,8 @@ KerfFigure *kerf_figures_get(KerfFigures *figures, const char *name, const char 
 /* For a cost. It ignores NaN. */
 void kerf_figures_add(KerfFigures *figures, const char *name, const char *metric, double value);
 
-/* From the tables "runs" and "results", or else from a recording's report. Failed runs are left
- * out. */
+/* From the tables "runs" and "results", or else from a recording's report. Failed runs, and the
+ * base of a check, are left out. */
 KerfFigures *kerf_figures_read(const KerfProfile *profile);
 
 double kerf_figure_get_median(const KerfFigure *figure);

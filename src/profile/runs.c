@@ -199,7 +199,7 @@ char *kerf_runs_format_name(const KerfTable *runs, size_t row)
 		char buffer[KERF_VALUE_TEXT_SIZE];
 
 		if (schema->columns[i].key && value.kind != KERF_VALUE_NULL &&
-		    !g_str_equal(name, "name") && !g_str_equal(name, "run"))
+		    !kerf_runs_reserves(name))
 			g_strv_builder_add_many(builder, name, kerf_value_to_text(value, buffer),
 						NULL);
 	}

@@ -109,6 +109,17 @@ def test_add_refuses_another_commit_unless_forced(project, words):
             if row["metric"] == "wall_ns"] == [measured, project.git("rev-parse", "HEAD")]
 
 
+def test_checks_make_a_series_of_their_targets(project):
+    for cost in 50, 20:
+        project.commit(cost=cost, kerf__ini=COUNTED + "collect = time\nruns = 2\n")
+        project("check", "-o", "../check.json")
+        add(project, "../check.json")
+    trends = {row["metric"]: row for row in project.json("history", "log")["tables"]["trends"]}
+
+    assert (trends["steps"]["first"], trends["steps"]["last"]) == (50, 20)
+    assert (trends["wall_ns"]["name"], trends["wall_ns"]["profiles"]) == ("cost", 2)
+
+
 def test_add_rm_and_diff(project):
     old = add(project, write_result(project, 0, *range(100, 110)))
     new = add(project, write_result(project, 1, *range(200, 210)))
@@ -212,5 +223,6 @@ def test_damage_is_passed_over_and_kept(project):
 def test_mistakes(user_kerf, project):
     assert "cannot open a git repository" in user_kerf("history", "log", status=2).stderr
     for words, phrase in [(["add"], "too few"), (["status", "x"], "too many"),
+                          (["add", "--job=a", "--job=b", "x"], "one job"),
                           (["run", "nowhere"], "no commit"), (["list"], "log")]:
         assert phrase in project("history", *words, status=2).stderr

@@ -66,6 +66,8 @@ static bool act(const KerfArguments *arguments, GError **error)
 		return kerf_fail(error, "--baseline is for Slurm" KERF_FIX "add --slurm");
 	chosen.operands = arguments->operands + 1;
 	chosen.jobs.jobs = kerf_rules_get_jobs();
+	if (actions[index].act == kerf_history_add && chosen.jobs.jobs && chosen.jobs.jobs[1])
+		return kerf_fail(error, "a profile belongs to one job" KERF_FIX "give --job once");
 	return kerf_rules_get_options(&chosen.jobs.measuring, error) &&
 	       kerf_result_check_options(NULL, error) &&
 	       (repository = kerf_repository_open(error)) &&
