@@ -4,6 +4,7 @@
 #include "query/interrupt.h"
 #include "query/virtual.h"
 
+#define SORTING_THREADS 2
 #define STEPS_PER_CHECK 100000
 
 static int check_progress(void *data)
@@ -37,6 +38,8 @@ KerfDatabase *kerf_database_open(KerfSubject *subject, GError **error)
 				sqlite3_errmsg(database->db));
 		return NULL;
 	}
+	/* GROUP BY sorts, which other threads can do while this one reads. */
+	sqlite3_limit(database->db, SQLITE_LIMIT_WORKER_THREADS, SORTING_THREADS);
 	sqlite3_progress_handler(database->db, STEPS_PER_CHECK, check_progress, database);
 	return g_steal_pointer(&database);
 }

@@ -33,7 +33,6 @@ typedef struct {
 	KerfSource *source;
 	KerfEventReader *reader;
 	KerfPassing passing;
-	KerfAuthor author;
 	GString *fields;
 	GHashTable *bare_fields; /* by function; NULL unless its names stay where they are */
 } Scan;
@@ -86,11 +85,12 @@ static KerfValue get(KerfScan *base, unsigned column)
 	case ELAPSED:
 		return kerf_if(event->kind->layout->has_clock, kerf_uint(scan->passing.elapsed_ns));
 	case PID:
-		return get_id(scan->author.pid);
+		return get_id(kerf_source_event_get_author(event).pid);
 	case TID:
-		return get_id(scan->author.tid);
+		return get_id(kerf_source_event_get_author(event).tid);
 	case THREAD:
-		return kerf_string(kerf_author_get_name(scan->author, event));
+		return kerf_string(
+			kerf_author_get_name(kerf_source_event_get_author(event), event));
 	case NAME:
 		return kerf_string(event->kind->name);
 	case FUNCTION:
@@ -125,7 +125,6 @@ static KerfScanState step(KerfScan *base, GError **error)
 		kerf_event_reader_add_notes(scan->reader, scan->subject->notes);
 		return KERF_SCAN_END;
 	}
-	scan->author = kerf_source_event_get_author(event);
 	return is_selected(scan) ? KERF_SCAN_ROW : KERF_SCAN_BUSY;
 }
 

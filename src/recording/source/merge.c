@@ -16,11 +16,9 @@ static bool refill(Merge *merge, guint index, GError **error)
 	const KerfSourceEvent **head = &merge->heads[index];
 	g_autoptr(GError) flaw = NULL;
 
-	if (kerf_source_next(merge->sources->pdata[index], head, &flaw)) {
-		if (*head)
-			kerf_queue_push(merge->queue, (KerfQueueEntry){ (*head)->time_ns, index });
+	if (kerf_source_next(merge->sources->pdata[index], head, &flaw))
 		return true;
-	}
+	*head = NULL;
 	if (!merge->salvages) {
 		g_propagate_error(error, g_steal_pointer(&flaw));
 		return false;
@@ -30,13 +28,30 @@ static bool refill(Merge *merge, guint index, GError **error)
 	return true;
 }
 
+static bool comes_first(const Merge *merge, const KerfSourceEvent *event)
+{
+	return event && (!merge->queue->len ||
+			 event->time_ns < g_array_index(merge->queue, KerfQueueEntry, 0).time);
+}
+
 static bool next(KerfSource *source, const KerfSourceEvent **event, GError **error)
 {
 	Merge *merge = (Merge *)source;
 
 	while (merge->first_due < merge->end_due) {
-		if (!refill(merge, merge->first_due++, error))
+		guint index = merge->first_due;
+
+		if (!refill(merge, index, error))
 			return false;
+		/* One source often has many events in a row, and then they skip the queue. */
+		if (index + 1 == merge->end_due && comes_first(merge, merge->heads[index])) {
+			*event = merge->heads[index];
+			return true;
+		}
+		if (merge->heads[index])
+			kerf_queue_push(merge->queue,
+					(KerfQueueEntry){ merge->heads[index]->time_ns, index });
+		merge->first_due++;
 	}
 	if (merge->queue->len) {
 		merge->first_due = kerf_queue_pop(merge->queue).index;

@@ -66,7 +66,8 @@ typedef struct {
 	KerfSource base;
 	const KerfRecording *recording;
 	KerfStreamReader *reader;
-	GHashTable *kinds; /* by class */
+	GHashTable *kinds;                             /* by class */
+	const KerfKind *fixed_kinds[KERF_EVENT_PROBE]; /* the same, sooner, for all but probes */
 	uint64_t *words;
 	KerfEventCursor cursor;
 	bool has_packet;
@@ -200,7 +201,10 @@ static void unpack(Packed *packed, const KerfEvent *event)
 	KerfLeaf *payload = packed->payload;
 	uint32_t choice;
 
-	packed->event.kind = get_kind(packed, event);
+	if (event->class == KERF_EVENT_PROBE)
+		packed->event.kind = get_kind(packed, event);
+	else if (!(packed->event.kind = packed->fixed_kinds[event->class]))
+		packed->event.kind = packed->fixed_kinds[event->class] = get_kind(packed, event);
 	packed->event.time_ns = kerf_packed_to_unix_ns(manifest, event->time);
 	payload[0].string = kerf_event_has_stack(event->class)
 				    ? name_stack(packed, event->id)

@@ -155,24 +155,12 @@ static void remember_author(KerfLayout *layout, const KerfLeaf *leaves, KerfAuth
 	layout->author.name = author.name ? author.name - leaves : -1;
 }
 
-static const KerfLeaf *get_leaf(const KerfLeaf *leaves, int index)
+KerfAuthor kerf_source_event_find_author(const KerfSourceEvent *event)
 {
-	return index < 0 ? NULL : leaves + index;
-}
+	KerfAuthor author = find_author(event);
 
-KerfAuthor kerf_source_event_get_author(const KerfSourceEvent *event)
-{
-	KerfLayout *layout = (KerfLayout *)event->kind->layout;
-	const KerfLeaf *leaves = event->leaves[KERF_SCOPE_COMMON];
-	KerfAuthor author;
-
-	if (layout->author.is_known)
-		return (KerfAuthor){ get_leaf(leaves, layout->author.pid),
-				     get_leaf(leaves, layout->author.tid),
-				     get_leaf(leaves, layout->author.name),
-				     layout->author.is_stream };
-	author = find_author(event);
-	remember_author(layout, leaves, author);
+	remember_author((KerfLayout *)event->kind->layout, event->leaves[KERF_SCOPE_COMMON],
+			author);
 	return author;
 }
 

@@ -105,7 +105,21 @@ typedef struct {
 	bool is_stream; /* the name is that of a log's stream */
 } KerfAuthor;
 
-KerfAuthor kerf_source_event_get_author(const KerfSourceEvent *event);
+/* The slow path of kerf_source_event_get_author(). */
+KerfAuthor kerf_source_event_find_author(const KerfSourceEvent *event);
+
+static inline KerfAuthor kerf_source_event_get_author(const KerfSourceEvent *event)
+{
+	const KerfLayout *layout = event->kind->layout;
+	const KerfLeaf *leaves = event->leaves[KERF_SCOPE_COMMON];
+
+	if (!layout->author.is_known)
+		return kerf_source_event_find_author(event);
+	return (KerfAuthor){ layout->author.pid < 0 ? NULL : leaves + layout->author.pid,
+			     layout->author.tid < 0 ? NULL : leaves + layout->author.tid,
+			     layout->author.name < 0 ? NULL : leaves + layout->author.name,
+			     layout->author.is_stream };
+}
 
 /* The thread's name, or failing that its stream's, unless it has an id. May be NULL. */
 const char *kerf_author_get_name(KerfAuthor author, const KerfSourceEvent *event);
