@@ -1,6 +1,6 @@
 /*
  * Writes an SQLite database from front to back, as https://sqlite.org/fileformat2.html describes
- * it. Each page is filled once and never read again, which is several times as fast as INSERT.
+ * it. Each page is filled once and never read again, which spares the work of INSERT.
  */
 #pragma once
 
