@@ -5,6 +5,7 @@ import sys
 import tempfile
 from typing import Callable, Iterator
 
+import advice
 import causal
 import codelets
 import ctf
@@ -46,6 +47,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "extract-real": codelets.real_programs,
     "tune": tuning.against_rebuilds,
     "ranks": ranks.merging,
+    "advise": advice.against_rebuilds,
     "models": models.accuracy,
     "verdicts": gate.verdicts,
     "launch": gate.cost_of_a_run,

@@ -18,7 +18,7 @@ kerf_embed_text(src/cli/shell/kerf.bash)
 kerf_embed_text(src/cli/shell/kerf.zsh)
 
 # A library, so that unit tests can link with it. They bring their own main().
-kerf_module(cli kerf_history kerf_bench kerf_causal kerf_extract kerf_tune kerf_exchange kerf_analysis kerf_record kerf_render
+kerf_module(cli kerf_advise kerf_history kerf_bench kerf_causal kerf_extract kerf_tune kerf_exchange kerf_analysis kerf_record kerf_render
 	kerf_query kerf_target kerf_profile)
 target_include_directories(kerf_cli PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 get_target_property(cli_sources kerf_cli SOURCES)

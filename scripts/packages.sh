@@ -19,10 +19,10 @@ TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite
 # The tests start their own copies of these, so their system services are not wanted.
 DAEMON_PACKAGES=(munge slurmctld slurmd)
 TEST_PACKAGES+=(openmpi-bin libopenmpi-dev mpich slurm-client "${DAEMON_PACKAGES[@]}")
-LINT_PACKAGES=(clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
+LINT_PACKAGES=(zlib1g-dev clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
 	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack
-	hyperfine git python3-scipy chromium fonts-dejavu-core)
+	hyperfine git zlib1g-dev python3-scipy chromium fonts-dejavu-core)
 
 die() {
 	printf 'dev: error: %s\n' "$*" >&2

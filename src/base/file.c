@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -141,4 +142,25 @@ bool kerf_file_write(const char *path, const void *data, size_t size, GError **e
 		(void)kerf_fail(error, "cannot write %s: %s", path, g_strerror(cause));
 	errno = cause;
 	return !cause;
+}
+
+int kerf_folder_lock(const char *dir, const char *marker, const char *what, const char *option,
+		     GError **error)
+{
+	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
+	g_autofree char *marked = g_build_filename(dir, marker, NULL), *problem = NULL;
+	int lock = -1;
+
+	if (listing && g_dir_read_name(listing) && !g_file_test(marked, G_FILE_TEST_EXISTS))
+		problem = g_strdup_printf("%s is a directory that is not %s", dir, what);
+	else if (g_mkdir_with_parents(dir, 0700) < 0 ||
+		 (lock = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		problem = g_strdup_printf("cannot create %s: %s", dir, g_strerror(errno));
+	else if (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		problem = g_strdup_printf("another kerf is writing to %s", dir);
+	else
+		return lock;
+	close(lock);
+	(void)kerf_fail(error, "%s" KERF_FIX "choose another name with %s", problem, option);
+	return -1;
 }

@@ -34,3 +34,11 @@ void kerf_file_remove_tree(const char *path, int depth);
 /* Makes @path a private file with these contents, for a scratch folder: not in one step. Keeps
  * errno. */
 bool kerf_file_write(const char *path, const void *data, size_t size, GError **error);
+
+/*
+ * Creates the private folder @dir, or takes over one that is empty or holds the file @marker.
+ * Returns a descriptor whose lock keeps other Kerfs out, or -1. The errors call such a folder
+ * @what, and say that @option names another.
+ */
+int kerf_folder_lock(const char *dir, const char *marker, const char *what, const char *option,
+		     GError **error);

@@ -128,14 +128,19 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 	return false;
 }
 
-bool kerf_is_spinning_module(const KerfModule *module)
+static bool spins(const char *module)
 {
 	static const char *const names[] = { "libgomp.so", "libomp.so", "libiomp5.so", NULL };
 
-	return has_any_prefix(module->name, names);
+	return has_any_prefix(module, names);
 }
 
-bool kerf_is_system_module(const KerfModule *module)
+bool kerf_is_spinning_module(const KerfModule *module)
+{
+	return spins(module->name);
+}
+
+static bool is_system_library(const char *module)
 {
 	static const char *const names[] = {
 		"libc.so",       "ld-linux",     "linux-vdso.so",  "libm.so",     "libmvec.so",
@@ -143,20 +148,30 @@ bool kerf_is_system_module(const KerfModule *module)
 		"libc++.so",     "libc++abi.so", "libgfortran.so", "libstd-",     NULL,
 	};
 
-	return module->is_runtime || kerf_is_spinning_module(module) ||
-	       has_any_prefix(module->name, names);
+	return spins(module) || has_any_prefix(module, names);
 }
 
-bool kerf_is_system_code(const KerfFrame *frame)
+bool kerf_is_system_module(const KerfModule *module)
+{
+	return module->is_runtime || is_system_library(module->name);
+}
+
+bool kerf_is_system_function(const char *name, const char *module, const char *file)
 {
 	static const char *const names[] = { "std::",    "__gnu_cxx::", "core::",
 					     "alloc::",  "<std::",      "<core::",
 					     "<alloc::", "__rust_",     NULL };
 	static const char *const folders[] = { "/usr/include/", "/usr/lib/",      "/usr/bin/../",
 					       "/rustc/",       "/usr/src/rustc", NULL };
-	const char *name = frame->source.function;
 
-	return kerf_is_system_module(frame->module) || g_str_equal(name, "_start") ||
+	return is_system_library(module) || g_str_equal(name, "_start") ||
 	       g_str_has_suffix(name, "@plt") || has_any_prefix(name, names) ||
-	       has_any_prefix(frame->source.function_file, folders);
+	       has_any_prefix(file, folders);
+}
+
+bool kerf_is_system_code(const KerfFrame *frame)
+{
+	return frame->module->is_runtime ||
+	       kerf_is_system_function(frame->source.function, frame->module->name,
+				       frame->source.function_file);
 }

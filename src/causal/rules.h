@@ -38,6 +38,8 @@ bool kerf_rules_cover_line(GArray *rules, const KerfFrame *frame);
 /* The C library, the languages' own and the like, which the user is not going to change. */
 bool kerf_is_system_module(const KerfModule *module);
 bool kerf_is_system_code(const KerfFrame *frame);
+/* The same by names, of which @file may be NULL. */
+bool kerf_is_system_function(const char *name, const char *module, const char *file);
 
 /* Whether its own code does little but spin. */
 bool kerf_is_spinning_module(const KerfModule *module);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 
+extern const KerfCommand kerf_command_advise;
 extern const KerfCommand kerf_command_record;
 extern const KerfCommand kerf_command_report;
 extern const KerfCommand kerf_command_query;
@@ -31,6 +32,7 @@ extern const KerfCommand kerf_command_manual;
 extern const KerfCommand kerf_command_task;
 
 const KerfCommand *const kerf_commands[] = {
+	&kerf_command_advise,
 	&kerf_command_record,
 	&kerf_command_report,
 	&kerf_command_query,

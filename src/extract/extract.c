@@ -38,7 +38,9 @@ static bool trace_once(KerfRuns *runs, bool *is_sound, GError **error)
 
 static bool find_regions(KerfRuns *runs, GError **error)
 {
-	g_autoptr(KerfRecording) samples = kerf_runs_record(runs, KERF_SAMPLES_NAME, NULL, error);
+	g_autoptr(KerfRecording) samples =
+		runs->options->samples ? kerf_recording_open(runs->options->samples, error)
+				       : kerf_runs_record(runs, KERF_SAMPLES_NAME, NULL, error);
 	g_autoptr(GArray) sightings =
 		samples ? kerf_candidates_find(samples, runs->options, runs->plan, error) : NULL;
 	KerfPlan *plan = runs->plan;
@@ -163,6 +165,18 @@ static bool conclude(KerfRuns *runs, KerfProfile *profile, GError **error)
 	return kerf_profile_save(profile, path, error);
 }
 
+static bool capture_only(KerfRuns *runs, GError **error)
+{
+	KerfPlan *plan = runs->plan;
+
+	if (!kerf_runs_capture(runs, error))
+		return false;
+	for (guint i = 0; i < plan->regions->len; i++)
+		kerf_plan_get_region(plan, i)->is_selected = !kerf_plan_get_region(plan, i)->reason;
+	plan->is_finished = true;
+	return kerf_plan_save(plan, error);
+}
+
 static bool extract(const KerfExtractOptions *options, KerfProfile *profile, int *lock,
 		    GError **error)
 {
@@ -174,8 +188,11 @@ static bool extract(const KerfExtractOptions *options, KerfProfile *profile, int
 	kerf_runs_init(&runs, options, plan);
 	if (plan->is_traced)
 		kerf_profile_add_note(profile, "this resumed an extraction that was interrupted");
-	return (plan->is_traced || find_regions(&runs, error)) &&
-	       match_regions(&runs, profile, error) && conclude(&runs, profile, error);
+	if (!plan->is_traced && !find_regions(&runs, error))
+		return false;
+	if (options->only_captures)
+		return capture_only(&runs, error);
+	return match_regions(&runs, profile, error) && conclude(&runs, profile, error);
 }
 
 KerfProfile *kerf_extract(const KerfExtractOptions *options, GError **error)

@@ -12,6 +12,10 @@ typedef struct {
 	char *const *command;
 	const char *output;
 	const char *const *regions; /* sites; or NULL, to find them */
+	const char *samples;        /* a recording of the same command; or NULL, to make one */
+	uint64_t run_limit_ns;      /* if not 0, only so much of the program is extracted */
+	bool only_captures; /* no time is predicted, and every region that has codelets is selected
+			     */
 	bool selects_by_cost;
 	double max_error_pct, least_coverage_pct;
 	uint64_t timeout_ns;
@@ -31,3 +35,5 @@ bool kerf_extract_replay(const char *dir, const KerfReplayOptions *options,
 
 /* The KerfCodeletGroup of each selected region. */
 GPtrArray *kerf_extract_list_groups(const char *dir, GError **error);
+/* The same for only the hottest region of that name, selected or not. */
+GPtrArray *kerf_extract_find_group(const char *dir, const char *name, GError **error);

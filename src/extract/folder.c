@@ -1,17 +1,12 @@
 #include "extract/folder.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <glib/gstdio.h>
-#include <sys/file.h>
 
-#include "base/error.h"
+#include "base/file.h"
 #include "codelet/store.h"
 #include "recording/directory.h"
 #include "target/machine.h"
 #include "target/program.h"
-
-#define OTHER_NAME KERF_FIX "choose another name with -o"
 
 bool kerf_extract_exists(const char *dir)
 {
@@ -70,26 +65,13 @@ static void clear(const KerfPlan *old)
 	g_unlink(result);
 }
 
-static bool take(const char *dir, int *lock, GError **error)
-{
-	g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
-
-	if (listing && g_dir_read_name(listing) && !kerf_extract_exists(dir))
-		return kerf_fail(error, "%s is a directory that is not an extraction" OTHER_NAME,
-				 dir);
-	if (g_mkdir_with_parents(dir, 0700) < 0 ||
-	    (*lock = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-		return kerf_fail(error, "cannot create %s: %s" OTHER_NAME, dir, g_strerror(errno));
-	return flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-	       kerf_fail(error, "another kerf is extracting into %s" OTHER_NAME, dir);
-}
-
 KerfPlan *kerf_folder_claim(const KerfExtractOptions *options, int *lock, GError **error)
 {
 	g_autoptr(KerfPlan) plan = kerf_plan_new(options->output);
 	g_autoptr(KerfPlan) old = NULL;
 
-	if (!take(options->output, lock, error) ||
+	if ((*lock = kerf_folder_lock(options->output, KERF_PLAN_FILE, "an extraction", "-o",
+				      error)) < 0 ||
 	    (kerf_extract_exists(options->output) &&
 	     !(old = kerf_plan_load(options->output, error))))
 		return NULL;

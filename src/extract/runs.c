@@ -1,21 +1,20 @@
 #include "extract/runs.h"
 
-#include <fcntl.h>
-#include <glib/gstdio.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "codelet/capture/capture.h"
 #include "codelet/store.h"
 #include "record/record.h"
+#include "target/limit.h"
 #include "target/program.h"
-#include "target/server/helper.h"
 
 #define SAMPLE_HZ 999
 #define MAX_TRACE_BYTES (UINT64_C(1) << 30)
 /* How much a call's time may differ from run to run, and it still be the same work. */
 #define FIT_FACTOR 1.6
+/* How much longer it may take to reach the same call while capturing. */
+#define CAPTURE_SLOWDOWN 2
 
 typedef struct {
 	KerfRegion *region;
@@ -31,25 +30,13 @@ bool kerf_runs_check(const KerfExtractOptions *options, GError **error)
 
 void kerf_runs_init(KerfRuns *runs, const KerfExtractOptions *options, KerfPlan *plan)
 {
-	g_autofree char *path = g_build_filename(plan->dir, ".output-XXXXXX", NULL);
-
-	*runs = (KerfRuns){
-		.options = options,
-		.plan = plan,
-		.output = options->server->shows_output
-				  ? -1
-				  : g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600),
-		.input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR),
-	};
-	g_unlink(path);
-	kerf_process_redirect_output(runs->output >= 0 ? runs->output : STDERR_FILENO);
+	*runs = (KerfRuns){ options, plan,
+			    .reruns = kerf_reruns_new(plan->dir, options->server->shows_output) };
 }
 
 void kerf_runs_clear(KerfRuns *runs)
 {
-	kerf_process_redirect_output(-1);
-	if (runs->options && runs->output >= 0)
-		close(runs->output);
+	kerf_reruns_free(runs->reruns);
 }
 
 bool kerf_runs_may_go_on(const KerfRuns *runs, GError **error)
@@ -67,21 +54,13 @@ static void begin(KerfRuns *runs, const char *purpose)
 		g_strdup_printf("run %u of the program: %s", ++runs->count, purpose);
 
 	runs->options->tell(text);
-	lseek(STDIN_FILENO, runs->input_offset, SEEK_SET);
-	if (runs->output >= 0 && ftruncate(runs->output, 0) == 0)
-		lseek(runs->output, 0, SEEK_SET);
+	kerf_reruns_begin(runs->reruns);
 }
 
 static bool judge(const KerfRuns *runs, int status, GError **error)
 {
-	g_autofree char *output = kerf_quote_output(runs->output);
-
 	return kerf_runs_may_go_on(runs, error) &&
-	       (!status ||
-		kerf_fail(error,
-			  "%s ended with status %d%s" KERF_FIX
-			  "check that it succeeds without Kerf, and when it is run again",
-			  runs->options->command[0], status, output));
+	       kerf_reruns_check(runs->reruns, runs->options->command[0], status, error);
 }
 
 static void ignore(const char *text G_GNUC_UNUSED)
@@ -104,11 +83,15 @@ KerfRecording *kerf_runs_record(KerfRuns *runs, const char *name, const char *co
 		.tell = ignore,
 	};
 	g_autoptr(GError) failure = NULL;
+	KerfLimit limit;
+	bool is_recorded;
 	int status = 0;
 
 	begin(runs, sites ? "tracing the candidates" : "sampling");
-	if (!kerf_record(&record, &status, &failure) && !status &&
-	    !kerf_process_count_interruptions()) {
+	kerf_limit_start(&limit, KERF_LIMIT_PROGRAM, runs->options->run_limit_ns);
+	is_recorded = kerf_record(&record, &status, &failure);
+	status = kerf_limit_end(&limit) ? 0 : status;
+	if (!is_recorded && !status && !kerf_process_count_interruptions()) {
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return NULL;
 	}
@@ -147,7 +130,7 @@ static void make_wishes(const KerfPlan *plan, GArray *wishes, GArray *owners)
 
 /* A call that does not verify, or has not the time that it had in the trace, gives way to another.
  */
-static void settle(const KerfWish *wish, Owner owner)
+static void settle(const KerfWish *wish, Owner owner, bool must_fit)
 {
 	KerfCluster *cluster = owner.cluster;
 	bool is_verified = wish->is_saved && wish->least_ns;
@@ -155,7 +138,8 @@ static void settle(const KerfWish *wish, Owner owner)
 	cluster->fits = is_verified &&
 			(double)wish->least_ns <= FIT_FACTOR * (double)wish->known_ns &&
 			FIT_FACTOR * (double)wish->most_ns >= (double)wish->known_ns;
-	if (!cluster->fits && cluster->member + 1 < (is_verified ? KERF_CLUSTER_MEMBERS : 2) &&
+	if (!(must_fit ? cluster->fits : is_verified) &&
+	    cluster->member + 1 < (is_verified ? KERF_CLUSTER_MEMBERS : 2) &&
 	    cluster->members[cluster->member + 1].call) {
 		cluster->member++;
 		return;
@@ -182,11 +166,16 @@ static bool capture_some(KerfRuns *runs, GArray *wishes, const GArray *owners, G
 		.timeout_ns = runs->options->timeout_ns,
 		.notes = &(KerfNotes){ kept, ignore },
 	};
-	bool has_progressed = false;
-	int status;
+	bool has_progressed = false, is_captured;
+	KerfLimit limit;
+	int status = 0;
 
 	begin(runs, purpose);
-	if (!kerf_capture(&capture, (KerfWish *)wishes->data, wishes->len, &status, error))
+	kerf_limit_start(&limit, KERF_LIMIT_PROGRAM,
+			 CAPTURE_SLOWDOWN * runs->options->run_limit_ns);
+	is_captured = kerf_capture(&capture, (KerfWish *)wishes->data, wishes->len, &status, error);
+	status = kerf_limit_end(&limit) ? 0 : status;
+	if (!is_captured)
 		return false;
 	for (guint i = 0; i < wishes->len; i++)
 		has_progressed |= !g_array_index(wishes, KerfWish, i).was_in_the_shadow;
@@ -195,7 +184,8 @@ static bool capture_some(KerfRuns *runs, GArray *wishes, const GArray *owners, G
 
 		if (wish->is_saved || (!status && !kerf_process_count_interruptions() &&
 				       !(wish->was_in_the_shadow && has_progressed)))
-			settle(wish, g_array_index(owners, Owner, i));
+			settle(wish, g_array_index(owners, Owner, i),
+			       !runs->options->only_captures);
 	}
 	return kerf_plan_save(runs->plan, error) && judge(runs, status, error);
 }

@@ -5,14 +5,13 @@
 #include "extract/extract.h"
 #include "extract/plan.h"
 #include "recording/recording.h"
+#include "target/reruns.h"
 
 typedef struct {
 	const KerfExtractOptions *options;
 	KerfPlan *plan;
 	unsigned count;
-
-	int output; /* -1 if it is shown */
-	off_t input_offset;
+	KerfReruns *reruns;
 } KerfRuns;
 
 /* Call it before the plan's directory exists. */

@@ -41,10 +41,19 @@ static bool has_reached(pid_t child, const siginfo_t *info)
 	       (was_for_group && getpgid(child) == getpgrp());
 }
 
+static void ring_doorbell(void)
+{
+	_Atomic uint32_t *bell = doorbell;
+
+	if (bell) {
+		++*bell;
+		kerf_futex_wake(bell);
+	}
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
-	_Atomic uint32_t *bell = doorbell;
 	pid_t child = running_child;
 
 	(void)context;
@@ -52,10 +61,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		kill(child, number);
 	if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
 		interruptions++;
-	if (bell) {
-		++*bell;
-		kerf_futex_wake(bell);
-	}
+	ring_doorbell();
 	errno = saved_errno;
 }
 
@@ -290,6 +296,19 @@ void kerf_process_free(KerfProcess *process)
 unsigned kerf_process_count_interruptions(void)
 {
 	return interruptions;
+}
+
+void kerf_process_add_interruptions(int count)
+{
+	interruptions += count;
+	ring_doorbell();
+}
+
+bool kerf_process_signal_program(int number)
+{
+	pid_t child = running_child;
+
+	return child && kill(child, number) == 0;
 }
 
 bool kerf_process_is_alive(uint32_t pid)

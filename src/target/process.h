@@ -69,6 +69,10 @@ void kerf_process_free(KerfProcess *process);
 /* How many signals have asked the run to end, such as Ctrl-C. */
 unsigned kerf_process_count_interruptions(void);
 
+/* For a signal handler that acts as Ctrl-C does. The second fails if no program runs. */
+void kerf_process_add_interruptions(int count);
+bool kerf_process_signal_program(int number);
+
 /* False for a zombie too. */
 bool kerf_process_is_alive(uint32_t pid);
 

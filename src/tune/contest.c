@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/time.h"
+#include "binary/names/demangle.h"
 #include "codelet/replay/compare.h"
 #include "codelet/replay/job.h"
 #include "target/process.h"
@@ -19,7 +20,8 @@
 
 typedef struct {
 	KerfContest *contest;
-	_Atomic unsigned done;
+	GPtrArray *missing; /* the variants that have no object yet */
+	_Atomic unsigned taken, done;
 } Building;
 
 bool kerf_contest_load(KerfContest *contest, GError **error)
@@ -66,8 +68,7 @@ bool kerf_contest_check(const KerfContest *contest, GError **error)
 					 "cannot tune %s" KERF_CAUSE "it has no symbol" KERF_FIX
 					 "capture it from a build that is not stripped",
 					 codelet->name);
-		if (strstr(symbol, ".constprop") || strstr(symbol, ".isra") ||
-		    strstr(symbol, ".part"))
+		if (kerf_symbol_split(symbol).has_own_signature)
 			return kerf_fail(error,
 					 "cannot tune %s" KERF_CAUSE
 					 "the call is of %s, a clone that takes other arguments "
@@ -152,22 +153,25 @@ static void link_variant(const KerfContest *contest, KerfVariant *variant)
 	}
 }
 
-static void compile_in_thread(gpointer data, gpointer shared)
+static gpointer compile_in_thread(gpointer shared)
 {
-	KerfVariant *variant = data;
 	Building *building = shared;
 
-	if (!kerf_process_count_interruptions())
-		variant->reason = compile(building->contest, variant);
-	building->done++;
+	for (unsigned i; (i = building->taken++) < building->missing->len; building->done++) {
+		KerfVariant *variant = building->missing->pdata[i];
+
+		if (!kerf_process_count_interruptions())
+			variant->reason = compile(building->contest, variant);
+	}
+	return NULL;
 }
 
+/* A GThreadPool would leave a thread behind, to take the SIGCHLD that a later ptrace waits for. */
 static void compile_all(KerfContest *contest, const char *dir)
 {
 	g_autoptr(KerfProgress) progress = kerf_progress_new("compiling", contest->variants->len);
-	Building building = { .contest = contest };
-	GThreadPool *pool = g_thread_pool_new(compile_in_thread, &building,
-					      (int)g_get_num_processors(), TRUE, NULL);
+	g_autoptr(GPtrArray) missing = g_ptr_array_new(), threads = g_ptr_array_new();
+	Building building = { contest, .missing = missing };
 
 	for (guint i = 0; i < contest->variants->len; i++) {
 		KerfVariant *variant = contest->variants->pdata[i];
@@ -180,13 +184,14 @@ static void compile_all(KerfContest *contest, const char *dir)
 		if (g_file_test(variant->object, G_FILE_TEST_EXISTS))
 			contest->reused++;
 		else
-			g_thread_pool_push(pool, variant, NULL);
+			g_ptr_array_add(missing, variant);
 	}
-	for (;
-	     contest->variants->len > 1 && building.done + contest->reused < contest->variants->len;
-	     g_usleep(POLL_US))
+	while (threads->len < MIN(g_get_num_processors(), missing->len))
+		g_ptr_array_add(threads, g_thread_new("compiler", compile_in_thread, &building));
+	for (; contest->variants->len > 1 && building.done < missing->len; g_usleep(POLL_US))
 		kerf_progress_update(progress, building.done + contest->reused);
-	g_thread_pool_free(pool, FALSE, TRUE);
+	for (guint i = 0; i < threads->len; i++)
+		g_thread_join(threads->pdata[i]);
 }
 
 static const KerfVariant *find_twin(const KerfContest *contest, const KerfVariant *variant)

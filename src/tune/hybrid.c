@@ -1,8 +1,5 @@
 #include "tune/hybrid.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/scratch.h"
@@ -10,11 +7,10 @@
 #include "profile/file.h"
 #include "record/record.h"
 #include "recording/directory.h"
-#include "target/server/helper.h"
+#include "target/reruns.h"
 #include "tune/gain.h"
 #include "tune/graft.h"
 
-#define LEAST_PAIRS 3
 #define SAMPLE_HZ 999
 
 typedef struct {
@@ -22,10 +18,9 @@ typedef struct {
 	KerfScratch *scratch;
 	KerfModules *modules;
 	GArray *grafts;
-	int output;
-	char *output_path;
-	off_t input_offset;
+	KerfReruns *reruns;
 	char *sums[2]; /* of the first output of each arm */
+	bool varies;   /* the plain program's output does, as when it prints a time */
 } Hybrid;
 
 static void graft_clear(gpointer data)
@@ -36,9 +31,7 @@ static void graft_clear(gpointer data)
 
 static void hybrid_clear(Hybrid *hybrid)
 {
-	kerf_process_redirect_output(-1);
-	close(hybrid->output);
-	g_free(hybrid->output_path);
+	kerf_reruns_free(hybrid->reruns);
 	g_free(hybrid->sums[0]);
 	g_free(hybrid->sums[1]);
 	g_clear_pointer(&hybrid->grafts, g_array_unref);
@@ -75,13 +68,6 @@ static bool add_graft(Hybrid *hybrid, json_object *winner, GError **error)
 			  kerf_winner_get_text(winner, "name"), reason));
 }
 
-static void rewind_streams(const Hybrid *hybrid)
-{
-	lseek(STDIN_FILENO, hybrid->input_offset, SEEK_SET);
-	if (ftruncate(hybrid->output, 0) == 0)
-		lseek(hybrid->output, 0, SEEK_SET);
-}
-
 static void ignore(const char *text G_GNUC_UNUSED)
 {
 }
@@ -101,7 +87,7 @@ static bool measure_coverage(const Hybrid *hybrid, json_object *winners, GError 
 
 	if (!kerf_winners_lack_coverage(winners))
 		return true;
-	rewind_streams(hybrid);
+	kerf_reruns_begin(hybrid->reruns);
 	is_fine = kerf_record(&record, &status, error) &&
 		  kerf_winners_take_coverage(winners, dir, error);
 	kerf_directory_discard(dir, false);
@@ -110,20 +96,21 @@ static bool measure_coverage(const Hybrid *hybrid, json_object *winners, GError 
 
 static bool run_arm(Hybrid *hybrid, bool is_grafted, double *ns, int *status, GError **error)
 {
-	g_autoptr(GMappedFile) output = NULL;
+	g_autofree char *sum = NULL;
 	uint64_t wall_ns;
 
-	rewind_streams(hybrid);
+	kerf_reruns_begin(hybrid->reruns);
 	if (!kerf_graft_run(hybrid->options->command, hybrid->modules,
 			    (KerfGraft *)hybrid->grafts->data, is_grafted ? hybrid->grafts->len : 0,
 			    &wall_ns, status, error))
 		return false;
 	*ns = (double)wall_ns;
-	if (!hybrid->sums[is_grafted] &&
-	    (output = g_mapped_file_new(hybrid->output_path, FALSE, NULL)))
-		hybrid->sums[is_grafted] = g_compute_checksum_for_data(
-			G_CHECKSUM_MD5, (const guchar *)g_mapped_file_get_contents(output),
-			g_mapped_file_get_length(output));
+	if (kerf_process_count_interruptions())
+		return true;
+	sum = kerf_reruns_sum_output(hybrid->reruns);
+	hybrid->varies |= !is_grafted && hybrid->sums[0] && g_strcmp0(sum, hybrid->sums[0]) != 0;
+	if (!hybrid->sums[is_grafted])
+		hybrid->sums[is_grafted] = g_steal_pointer(&sum);
 	return true;
 }
 
@@ -134,14 +121,14 @@ static bool run_pairs(Hybrid *hybrid, GArray *pairs, KerfProfile *profile, GErro
 	uint64_t began = kerf_monotonic_ns();
 
 	while (pairs->len < options->most_pairs &&
-	       (pairs->len < LEAST_PAIRS || kerf_monotonic_ns() - began < options->budget_ns)) {
+	       (pairs->len < KERF_LEAST_PAIRS ||
+		kerf_monotonic_ns() - began < options->budget_ns)) {
 		/* The plain program goes first once, so that its own failure is not the variants'.
 		 */
 		bool is_grafted = pairs->len && g_random_boolean();
 		KerfPair pair;
 
 		for (int arm = 0; arm < 2; arm++, is_grafted = !is_grafted) {
-			g_autofree char *output = NULL;
 			int status;
 
 			if (!run_arm(hybrid, is_grafted,
@@ -151,12 +138,9 @@ static bool run_pairs(Hybrid *hybrid, GArray *pairs, KerfProfile *profile, GErro
 				return true;
 			if (!status)
 				continue;
-			output = kerf_quote_output(hybrid->output);
 			if (!is_grafted)
-				return kerf_fail(error,
-						 "%s ended with status %d%s" KERF_FIX
-						 "check that it succeeds without Kerf",
-						 options->command[0], status, output);
+				return kerf_reruns_check(hybrid->reruns, options->command[0],
+							 status, error);
 			kerf_profile_set_summary(profile, "has_failed", kerf_bool(true));
 			kerf_profile_add_note(
 				profile,
@@ -188,11 +172,7 @@ static bool prepare(Hybrid *hybrid, json_object *winners, GError **error)
 	for (size_t i = 0; i < json_object_array_length(winners); i++)
 		if (!add_graft(hybrid, json_object_array_get_idx(winners, i), error))
 			return false;
-	hybrid->output_path = g_build_filename(hybrid->scratch->dir, "output", NULL);
-	hybrid->output = open(hybrid->output_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	hybrid->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-	kerf_process_redirect_output(hybrid->options->shows_output ? STDERR_FILENO
-								   : hybrid->output);
+	hybrid->reruns = kerf_reruns_new(hybrid->scratch->dir, hybrid->options->shows_output);
 	return true;
 }
 
@@ -200,8 +180,9 @@ bool kerf_hybrid(const KerfHybridOptions *options, KerfProfile *profile, GError 
 {
 	g_autoptr(KerfProfile) tuned = kerf_profile_load(options->tuned, error);
 	g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(KerfPair));
-	g_auto(Hybrid) hybrid = { .options = options, .output = -1 };
+	g_auto(Hybrid) hybrid = { .options = options };
 	json_object *winners = tuned ? json_object_object_get(tuned->meta, "winners") : NULL;
+	bool differs;
 
 	kerf_process_catch_interruptions();
 	kerf_profile_set_summary(profile, "has_failed", kerf_bool(false));
@@ -210,13 +191,17 @@ bool kerf_hybrid(const KerfHybridOptions *options, KerfProfile *profile, GError 
 	    (pairs->len && !kerf_process_count_interruptions() &&
 	     !measure_coverage(&hybrid, winners, error)))
 		return false;
+	differs = !hybrid.varies && g_strcmp0(hybrid.sums[0], hybrid.sums[1]) != 0;
 	kerf_profile_set_summary(profile, "same_output",
-				 kerf_if(pairs->len && !options->shows_output,
-					 kerf_bool(!g_strcmp0(hybrid.sums[0], hybrid.sums[1]))));
-	if (pairs->len && g_strcmp0(hybrid.sums[0], hybrid.sums[1]) != 0)
+				 kerf_if(pairs->len && !options->shows_output && !hybrid.varies,
+					 kerf_bool(!differs)));
+	if (pairs->len && differs)
 		kerf_profile_add_note(profile, "the program printed something else with the "
 					       "variants; --show-output shows it");
-	kerf_gain_report(options->command, winners, pairs,
-			 g_strcmp0(hybrid.sums[0], hybrid.sums[1]) != 0, profile);
+	if (hybrid.varies)
+		kerf_profile_add_note(
+			profile,
+			"the program's output differs from run to run, so it was not compared");
+	kerf_gain_report(options->command, winners, pairs, differs, profile);
 	return true;
 }

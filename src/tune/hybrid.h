@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* It runs so many, whatever the budget. */
+#define KERF_LEAST_PAIRS 3
+
 typedef struct {
 	const char *tuned; /* the path of kerf tune's result */
 	char *const *command;

@@ -51,8 +51,8 @@ static bool list_variants(KerfContest *contest, const KerfTuneOptions *options, 
 	    !kerf_variants_read(contest->variants, options->variants_file, error))
 		return false;
 	if (!contest->variants->len)
-		kerf_variants_add_search(contest->variants, contest->recipe,
-					 options->tolerance > 0);
+		kerf_variants_add_search(contest->variants, contest->recipe, options->tolerance > 0,
+					 !options->keeps_compiler);
 	return true;
 }
 
@@ -65,7 +65,7 @@ static bool hold(KerfContest *contest, const KerfTuneOptions *options, GArray *q
 		*contest = (KerfContest){ 0 };
 		return true;
 	}
-	if (!kerf_contest_run(contest, !options->is_edit, error))
+	if (!kerf_contest_run(contest, !options->is_edit && !options->is_final, error))
 		return false;
 	kerf_tune_report_contest(contest, options->is_edit, profile);
 	return true;
@@ -107,7 +107,8 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 		if (!kerf_contest_load(&contest, error))
 			return false;
 		kerf_contest_set_threads(&contest, options->threads);
-		if (prepare(&contest, options, groups->len > 1, profile, &refusal)) {
+		if (prepare(&contest, options, groups->len > 1 || options->is_one_of_several,
+			    profile, &refusal)) {
 			if (!list_variants(&contest, options, error) ||
 			    !hold(&contest, options, queued, profile, error))
 				return false;
@@ -127,8 +128,9 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 	if (!hold_queued(queued, options, profile, error))
 		return false;
 	if (kerf_process_count_interruptions())
-		kerf_profile_add_note(profile, "Kerf was interrupted%s",
-				      options->is_edit ? "" : "; the same command resumes");
+		kerf_profile_add_note(
+			profile, "Kerf was interrupted%s",
+			options->is_edit || options->is_final ? "" : "; the same command resumes");
 	kerf_tune_conclude(profile, options->is_edit);
 	return true;
 }

@@ -16,6 +16,9 @@ typedef struct {
 	uint64_t budget_ns;            /* for timing a variant; likewise */
 	unsigned threads;              /* for an OpenMP region; likewise */
 	bool is_edit;                  /* the one variant is the source as it is now */
+	bool keeps_compiler;           /* a search tries no other */
+	bool is_one_of_several;        /* so @compile may be for another function's file */
+	bool is_final;                 /* nothing is kept to resume from */
 	const KerfSlurmOptions *slurm; /* NULL to do the work here */
 } KerfTuneOptions;
 

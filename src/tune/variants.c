@@ -113,7 +113,8 @@ static void add_flag_sets(GPtrArray *variants, const char *compiler, bool has_to
 		kerf_variants_add(variants, compiler, close[i]);
 }
 
-void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance)
+void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance,
+			      bool tries_other_compiler)
 {
 	bool is_c = g_str_has_suffix(recipe->source, ".c"),
 	     is_fortran = kerf_is_fortran_file(recipe->source);
@@ -126,7 +127,7 @@ void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, boo
 	kerf_variants_add(variants, NULL, "");
 	add_flag_sets(variants, NULL, has_tolerance);
 	/* Only kerf cc, which takes two words, makes functions of loops. */
-	if (installed && !is_fortran && !recipe->compiler[1])
+	if (tries_other_compiler && installed && !is_fortran && !recipe->compiler[1])
 		add_flag_sets(variants, other, has_tolerance);
 }
 

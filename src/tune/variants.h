@@ -27,7 +27,8 @@ typedef struct KerfVariant {
 GPtrArray *kerf_variants_new(void);
 void kerf_variants_add(GPtrArray *variants, const char *compiler, const char *flags);
 bool kerf_variants_read(GPtrArray *variants, const char *csv_path, GError **error);
-void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance);
+void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance,
+			      bool tries_other_compiler);
 
 /* Its compiler and flags, for people. */
 char *kerf_variant_label(const KerfVariant *variant);

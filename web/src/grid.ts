@@ -4,6 +4,7 @@ import { cell, heading, quantity } from "./format";
 import { type Field, type Row, type Table, extent, fields, isNumeric } from "./profile";
 
 const FIRST_ROWS = 12;
+const PROSE = ["reason", "finding", "evidence", "detail", "without", "fix"];
 const collator = new Intl.Collator("en", { numeric: true });
 
 function isWorthShowing(table: Table, column: Field): boolean {
@@ -119,7 +120,7 @@ export class Grid {
     const isPath = column.show === "where-file";
     return element(
       "td",
-      { class: longest > 0 ? `${column.type} barred` : column.type },
+      { class: `${column.type} ${longest > 0 ? "barred" : PROSE.includes(column.name) ? "prose" : ""}` },
       longest > 0 && span("share", 0, column.number(row) / longest || 0),
       element(
         "span",

@@ -10,10 +10,6 @@ static struct {
 } chosen;
 
 static const KerfOption options[] = {
-	{ "build-dir", "DIR",
-	  "Take that command from DIR/compile_commands.json (default: look for one, or use the "
-	  "debug information)",
-	  KERF_DIRECTORY(&chosen.tune.build_dir) },
 	{ "variant", "'FLAGS'", "Try the command with these flags added (default: a search)",
 	  KERF_STRINGS(&chosen.variants) },
 	{ "variants", "FILE.csv",
@@ -37,9 +33,6 @@ static int run(const KerfArguments *arguments, GError **error)
 		kerf_array_get_table(profile);
 	if (!kerf_result_check_options(profile, error))
 		return KERF_EXIT_ERROR;
-	if (chosen.tune.compile && chosen.tune.build_dir)
-		return kerf_fail(error, "--compile and --build-dir both give the command" KERF_FIX
-					"give only one of them");
 	groups = kerf_operands_list_groups(arguments->operands, error);
 	if (!groups || !kerf_tune(groups, &chosen.tune, profile, error) ||
 	    !kerf_result_show(profile, stdout, error) || !kerf_slurm_check_tasks(profile, error))
@@ -63,8 +56,9 @@ const KerfCommand kerf_command_tune = {
 		"from kerf extract it picks the best for each region, and predicts the program's "
 		"gain.\n\n"
 		"Nothing is written among your sources. After Ctrl-C, the same command resumes.",
-	.groups = KERF_GROUPS(&kerf_compile_options, &group, &kerf_warmup_options,
-			      &kerf_slurm_options, &kerf_result_file_options, &kerf_result_options),
+	.groups = KERF_GROUPS(&kerf_compile_options, &kerf_build_options, &group,
+			      &kerf_warmup_options, &kerf_slurm_options, &kerf_result_file_options,
+			      &kerf_result_options),
 	.examples = KERF_EXAMPLES({ "kerf tune -o tuned.json relax.codelet",
 				    "Search, and save the result for kerf hybrid." },
 				  { "kerf tune --variant '-O3' --variant '-O3 -ffast-math' "

@@ -9,7 +9,7 @@
 static const char *const warmup_names[] = { "warm", "trace", "cold", "auto", NULL };
 
 static struct {
-	const char *compile, *tolerance;
+	const char *compile, *build_dir, *tolerance;
 	int warmup;
 	uint64_t timeout_ns;
 } chosen = { .warmup = KERF_WARMUP_AUTO };
@@ -21,6 +21,14 @@ static const KerfOption compiling[] = {
 	{ "float-tolerance", "FRACTION",
 	  "Let floating-point results differ by this much of their size, such as 1e-9",
 	  KERF_STRING(&chosen.tolerance) },
+	{ NULL },
+};
+
+static const KerfOption building[] = {
+	{ "build-dir", "DIR",
+	  "Take that command from DIR/compile_commands.json (default: look for one, or use the "
+	  "debug information)",
+	  KERF_DIRECTORY(&chosen.build_dir) },
 	{ NULL },
 };
 
@@ -36,13 +44,18 @@ static const KerfOption replaying[] = {
 };
 
 const KerfOptionGroup kerf_compile_options = { "Compiling", compiling };
+const KerfOptionGroup kerf_build_options = { "Compiling", building };
 const KerfOptionGroup kerf_warmup_options = { "Replaying", replaying };
 
 bool kerf_variant_options_get(KerfTuneOptions *options, GError **error)
 {
 	char *end = NULL;
 
+	if (chosen.compile && chosen.build_dir)
+		return kerf_fail(error, "--compile and --build-dir both give the command" KERF_FIX
+					"give only one of them");
 	options->compile = chosen.compile;
+	options->build_dir = chosen.build_dir;
 	options->warmup = chosen.warmup;
 	options->timeout_ns = chosen.timeout_ns;
 	options->tolerance = chosen.tolerance ? g_ascii_strtod(chosen.tolerance, &end) : 0;

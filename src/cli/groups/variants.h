@@ -1,4 +1,4 @@
-/* What kerf tune and kerf replay --compile share. */
+/* What kerf tune, kerf advise and kerf replay --compile share. */
 #pragma once
 
 #include "cli/option.h"
@@ -6,6 +6,8 @@
 
 /* --compile and --float-tolerance. */
 extern const KerfOptionGroup kerf_compile_options;
+/* --build-dir. */
+extern const KerfOptionGroup kerf_build_options;
 /* --warmup and --timeout. */
 extern const KerfOptionGroup kerf_warmup_options;
 

@@ -16,7 +16,8 @@ const CHANGE: Bars = {
 const BARS = new Map<string, Bars>(
   Object.entries({
     advice: {
-      name: ["name"],
+      name: ["action", "name"],
+      separator: " ",
       value: "predicted_gain_pct",
       beside: "measured_gain_pct",
       axis: "cut in the program's time",

@@ -1,0 +1,31 @@
+/* The steps, in their order. Each logs itself, and leaves the inquiry as it was if it cannot run.
+ */
+#pragma once
+
+#include "advise/inquiry.h"
+
+/* Clears what an earlier run left in the folder. Returns a descriptor that locks it, or -1. */
+int kerf_advise_claim_folder(const KerfInquiry *inquiry, GError **error);
+bool kerf_advise_save(const KerfInquiry *inquiry, GError **error);
+/* Where the files of the lead at @place go: a @kind is "tuned.json" or "causal.kerf". */
+char *kerf_advise_locate_own(const KerfInquiry *inquiry, unsigned place, const char *kind);
+
+bool kerf_advise_sample(KerfInquiry *inquiry, GError **error);
+/* The hottest row of the samples' table functions with that name, or -1. */
+gssize kerf_advise_find_function(const KerfInquiry *inquiry, const char *name);
+bool kerf_advise_is_one_thread(const KerfInquiry *inquiry);
+
+void kerf_advise_choose_point(KerfInquiry *inquiry);
+
+/* Finds the leads. Fails only if the user's own progress point is no good. */
+bool kerf_advise_weigh(KerfInquiry *inquiry, GError **error);
+/* Carries the speed-up of the lead at @place through its curve, within @budget_ns. */
+void kerf_advise_predict(KerfInquiry *inquiry, unsigned place, uint64_t budget_ns);
+
+/* Sets its subject, or returns why it can have none. */
+const char *kerf_advise_choose_subject(const KerfInquiry *inquiry, KerfLead *lead);
+
+/* Captures, tunes, predicts and measures the first few leads. */
+void kerf_advise_prove(KerfInquiry *inquiry);
+
+void kerf_advise_conclude(KerfInquiry *inquiry);
