@@ -7,7 +7,6 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libglib2.0-dev libe
 	libgsl-dev libzstd-dev libxxhash-dev libglpk-dev libsqlite3-dev)
 # Many have a newer Node.js from elsewhere.
 command -v npm >/dev/null || BUILD_PACKAGES+=(npm)
-DEMO_PACKAGES=(libsqlite3-dev)
 PACKAGING_PACKAGES=(dpkg-dev file)
 UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
 	python3-pandas python3-scipy)

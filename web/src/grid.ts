@@ -117,10 +117,13 @@ export class Grid {
 
   private drawCell(column: Field, row: Row, longest: number): HTMLElement {
     const text = cell(this.table, column, row);
+    const kind = longest > 0 ? "barred" : PROSE.includes(column.name) ? "prose" : "";
     const isPath = column.show === "where-file";
     return element(
       "td",
-      { class: `${column.type} ${longest > 0 ? "barred" : PROSE.includes(column.name) ? "prose" : ""}` },
+      {
+        class: `${column.type} ${kind}`,
+      },
       longest > 0 && span("share", 0, column.number(row) / longest || 0),
       element(
         "span",
