@@ -81,12 +81,16 @@ static const char *find_reason(const KerfProfile *tuned)
 /* The variants are sorted, so the first such is the best. */
 static void name_portable(KerfLead *lead, const KerfTable *variants)
 {
-	for (size_t row = 0; strstr(lead->flags, NATIVE) && row < kerf_table_count_rows(variants); row++) {
+	for (size_t row = 0; strstr(lead->flags, NATIVE) && row < kerf_table_count_rows(variants);
+	     row++) {
 		const char *flags = kerf_cells_get_text(variants, row, "flags");
 		double ratio = kerf_cells_get_number(variants, row, "speedup_ratio");
 
 		if (*flags && !strstr(flags, NATIVE) && ratio >= LEAST_SPEEDUP_RATIO) {
-			kerf_lead_add_evidence(lead, "that build needs a CPU like this one; for any other, %s makes it %s times", flags, kerf_format_number(ratio).text);
+			kerf_lead_add_evidence(lead,
+					       "that build needs a CPU like this one; for any "
+					       "other, %s makes it %s times",
+					       flags, kerf_format_number(ratio).text);
 			return;
 		}
 	}
@@ -164,7 +168,9 @@ static void take_measurement(KerfLead *lead, const KerfProfile *hybrid)
 	if (isfinite(lead->measured.pct)) {
 		g_autofree char *gain = kerf_gain_describe(lead->measured);
 
-		kerf_lead_add_evidence(lead, "linked into the program, that gained %s in %.0f pairs of runs", gain, read_summary(hybrid, "pairs"));
+		kerf_lead_add_evidence(
+			lead, "linked into the program, that gained %s in %.0f pairs of runs", gain,
+			read_summary(hybrid, "pairs"));
 	}
 	if (read_summary(hybrid, "has_failed") == 1)
 		kerf_lead_add_evidence(lead, "linked into the program, that made it fail");
@@ -230,7 +236,7 @@ static void follow(KerfInquiry *inquiry, const char *dir, unsigned place, double
 	kerf_advise_predict(
 		inquiry, place,
 		MIN(kerf_inquiry_allot(inquiry, share * PREDICT_SHARE), MOST_PREDICT_NS));
-	if (lead->predicted.pct >= KERF_LEAST_GAIN_PCT)
+	if (!(lead->predicted.pct < KERF_LEAST_GAIN_PCT))
 		measure(inquiry, lead,
 			MIN(kerf_inquiry_allot(inquiry, share),
 			    MOST_MEASURE_NS + 3 * inquiry->run_ns));

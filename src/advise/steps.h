@@ -19,7 +19,7 @@ void kerf_advise_choose_point(KerfInquiry *inquiry);
 
 /* Finds the leads. Fails only if the user's own progress point is no good. */
 bool kerf_advise_weigh(KerfInquiry *inquiry, GError **error);
-/* Carries the speed-up of the lead at @place through its curve, within @budget_ns. */
+/* Measures the curve of the lead at @place at its own speed-up, or else interpolates it. */
 void kerf_advise_predict(KerfInquiry *inquiry, unsigned place, uint64_t budget_ns);
 
 /* Sets its subject, or returns why it can have none. */

@@ -14,6 +14,8 @@
 #define MOST_NS (40 * KERF_NS_PER_SECOND)
 #define DOUBT_SHARE 0.08
 #define MOST_DOUBT_NS (5 * KERF_NS_PER_SECOND)
+/* Where a speed-up moves the bottleneck, coarser samples make the gain come out too low. */
+#define FINE_SAMPLE_HZ 3989
 #define MAX_LEADS 8
 #define LEAST_SELF_PCT 2
 #define INTERVAL_FACTOR 1.96
@@ -22,9 +24,11 @@ static bool experiment(const KerfInquiry *inquiry, KerfCausalOptions *options, c
 		       uint64_t budget_ns, GError **error)
 {
 	const char *points[] = { inquiry->point, NULL };
+	unsigned sample_hz = options->record.sample_hz;
 	int status = 0;
 
 	options->record = kerf_inquiry_describe_run(inquiry, dir);
+	options->record.sample_hz = sample_hz;
 	options->record.sites = inquiry->point ? points : NULL;
 	options->record.budget_ns = budget_ns;
 	options->is_end_to_end = inquiry->is_end_to_end;
@@ -62,7 +66,9 @@ static void describe_gain(KerfLead *lead)
 {
 	g_autofree char *gain = kerf_gain_describe(lead->if_halved);
 
-	kerf_lead_add_evidence(lead, "it has %.0f%% of the CPU time, and in experiments halving that gained %s", lead->cpu_pct, gain);
+	kerf_lead_add_evidence(
+		lead, "it has %.0f%% of the CPU time, and in experiments halving that gained %s",
+		lead->cpu_pct, gain);
 }
 
 static void take_targets(KerfInquiry *inquiry)
@@ -73,7 +79,9 @@ static void take_targets(KerfInquiry *inquiry)
 		KerfGain gain = read_gain(targets, row);
 
 		if (is_at_point(inquiry, targets, row) && !isnan(gain.pct))
-			describe_gain(kerf_inquiry_add_lead(inquiry, kerf_cells_get_text(targets, row, "name"), kerf_cells_get_number(targets, row, "cpu_pct"), gain));
+			describe_gain(kerf_inquiry_add_lead(
+				inquiry, kerf_cells_get_text(targets, row, "name"),
+				kerf_cells_get_number(targets, row, "cpu_pct"), gain));
 	}
 }
 
@@ -95,7 +103,8 @@ static void settle_doubts(KerfInquiry *inquiry, const char *first)
 	if (!names->len || !kerf_step_begin(inquiry, DOUBT_STEP, NULL))
 		return;
 	options.targets = (const char *const *)names->pdata;
-	if (experiment(inquiry, &options, dir, MIN(kerf_inquiry_allot(inquiry, DOUBT_SHARE), MOST_DOUBT_NS), &failure) &&
+	if (experiment(inquiry, &options, dir,
+		       MIN(kerf_inquiry_allot(inquiry, DOUBT_SHARE), MOST_DOUBT_NS), &failure) &&
 	    (pooled = report(first, dir, &failure))) {
 		kerf_profile_free(inquiry->causal);
 		inquiry->causal = pooled;
@@ -178,7 +187,8 @@ bool kerf_advise_weigh(KerfInquiry *inquiry, GError **error)
 		return true;
 	}
 	for (guint i = 0; i < inquiry->causal->notes->len; i++)
-		kerf_profile_add_note(inquiry->profile, "%s", (char *)inquiry->causal->notes->pdata[i]);
+		kerf_profile_add_note(inquiry->profile, "%s",
+				      (char *)inquiry->causal->notes->pdata[i]);
 	settle_doubts(inquiry, dir);
 	return true;
 }
@@ -211,18 +221,18 @@ static KerfGain follow_curve(const KerfInquiry *inquiry, const KerfProfile *caus
 		last = read_gain(curves, row);
 		last_pct = at_pct;
 	}
-	return last;
+	return last_pct ? last : KERF_UNKNOWN_GAIN;
 }
 
 void kerf_advise_predict(KerfInquiry *inquiry, unsigned place, uint64_t budget_ns)
 {
 	KerfLead *lead = inquiry->leads->pdata[place];
-	g_autofree char *first = kerf_inquiry_locate(inquiry, KERF_CAUSAL_DIR);
 	g_autofree char *dir = kerf_advise_locate_own(inquiry, place, KERF_CAUSAL_DIR);
 	KerfCausalOptions options = { .targets = (const char *[]){ lead->subject, NULL },
+				      .record.sample_hz = FINE_SAMPLE_HZ,
 				      .speedups_pct = { (unsigned)fmax(
 					      round(100 - 100 / lead->speedup_ratio), 1) } };
-	g_autoptr(KerfProfile) pooled = NULL;
+	g_autoptr(KerfProfile) own = NULL;
 	g_autoptr(GError) failure = NULL;
 
 	if (!inquiry->causal) {
@@ -236,13 +246,14 @@ void kerf_advise_predict(KerfInquiry *inquiry, unsigned place, uint64_t budget_n
 			100 - 100 / lead->speedup_ratio);
 		return;
 	}
-	/* The curve gets a point at this very speed-up. */
 	if (kerf_step_begin(inquiry, CURVE_STEP, lead->name)) {
-		if (experiment(inquiry, &options, dir, budget_ns, &failure))
-			pooled = report(first, dir, &failure);
+		if (experiment(inquiry, &options, dir, budget_ns, &failure) &&
+		    (own = report(dir, NULL, &failure)))
+			lead->predicted =
+				follow_curve(inquiry, own, lead->subject, options.speedups_pct[0]);
 		kerf_step_end_with(inquiry, CURVE_STEP, lead->name, failure, false);
 	}
-	lead->predicted =
-		follow_curve(inquiry, pooled ?: inquiry->causal,
-			     pooled ? lead->subject : lead->name, options.speedups_pct[0]);
+	if (isnan(lead->predicted.pct))
+		lead->predicted =
+			follow_curve(inquiry, inquiry->causal, lead->name, options.speedups_pct[0]);
 }

@@ -281,7 +281,9 @@ bool kerf_causal(const KerfCausalOptions *options, int *exit_status, GError **er
 	server.may_be_cut_short = record.budget_ns;
 	record.server = &server;
 	record.conductor = &conduct.base;
-	record.sample_hz =
-		options->idle || uses_openmp(record.command[0]) ? SPINNING_SAMPLE_HZ : SAMPLE_HZ;
+	if (!record.sample_hz)
+		record.sample_hz = options->idle || uses_openmp(record.command[0])
+					   ? SPINNING_SAMPLE_HZ
+					   : SAMPLE_HZ;
 	return kerf_record(&record, exit_status, error);
 }

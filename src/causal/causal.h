@@ -8,7 +8,8 @@
 #define KERF_SCREENING_PCT 50
 
 typedef struct {
-	/* The command, the output and the budget. Its sites and transactions are the points. */
+	/* The command, the output and the budget. Its sites and transactions are the points, and a
+	 * sample_hz of 0 is the usual rate. */
 	KerfRecordOptions record;
 	bool is_end_to_end; /* each run is one visit */
 	bool is_by_line;

@@ -19,6 +19,7 @@ static struct {
 	KerfCausalOptions causal;
 	const char **progress, **latency, **targets, **scope, **excluded, **idle;
 	const char *speedups;
+	int64_t sample_hz;
 	int unit;
 	bool has_budget, has_duration;
 } chosen = { .causal.record.output = DEFAULT_OUTPUT, .speedups = DEFAULT_SPEEDUPS };
@@ -51,6 +52,10 @@ static const KerfOption experiments[] = {
 	{ "speedups", "LIST",
 	  "The shares of a target's time to take away, in per cent (default: " DEFAULT_SPEEDUPS ")",
 	  KERF_STRING(&chosen.speedups) },
+	{ "sample", "HZ",
+	  "Sample so many times a second: more is truer for short calls under a lock, and costs "
+	  "more (default: 769)",
+	  KERF_INTEGER(&chosen.sample_hz, 100, 10000) },
 	{ NULL },
 };
 
@@ -151,6 +156,7 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	causal->excluded = chosen.excluded;
 	causal->idle = chosen.idle;
 	record->command = arguments->program;
+	record->sample_hz = (unsigned)chosen.sample_hz;
 	record->sites = chosen.progress;
 	record->transactions = chosen.latency;
 	record->debug_dirs = kerf_debug_files_get_directories();
