@@ -63,7 +63,6 @@ def speed_and_memory() -> Iterator[Figure]:
     names = ["count each_event", "slowest of each_call", "group each_call", EXPORT]
     run(*kerf_command(), "nested", 1_500_000)
     small = {name: measure_memory(name) for name in names}
-    # That database passes 1 GiB, where the format has a hole.
     run(*kerf_command(), "nested", 15_000_000)
     for name in names:
         large = measure_memory(name)

@@ -27,7 +27,8 @@ struct Export {
 	const KerfInput *events;    /* if the input has them and the format needs them */
 	const KerfProfile *profile; /* otherwise */
 	KerfSubject *subject;       /* or this, if the format needs both */
-	FILE *out;
+	KerfOutput *file;
+	FILE *out; /* its stream */
 	KerfProfile *result;
 };
 
@@ -65,7 +66,7 @@ static bool write_timeline(const Export *export, GError **error)
 
 static bool write_database(const Export *export, GError **error)
 {
-	return export->options->write_sqlite(export->subject, export->out, export->result, error);
+	return export->options->write_sqlite(export->subject, export->file, export->result, error);
 }
 
 enum {
@@ -133,6 +134,7 @@ static KerfProfile *write_file(Export export, GError **error)
 	if (!file)
 		return NULL;
 	kerf_output_remove_if_interrupted(file);
+	export.file = file;
 	export.out = kerf_output_get_stream(file);
 	export.result = result;
 	if (!exporter->write(&export, error)) {

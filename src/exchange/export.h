@@ -1,11 +1,10 @@
 /* Writes a profile, or whatever stands for one, in another tool's format. */
 #pragma once
 
-#include <stdio.h>
-
 #include "analysis/each/subject.h"
 #include "exchange/input.h"
 #include "exchange/stacks/tree.h"
+#include "profile/output.h"
 
 /* Their names, ending with NULL. */
 extern const char *const kerf_export_formats[];
@@ -18,9 +17,9 @@ typedef struct {
 	uint64_t min_ns; /* of what a timeline shows */
 	int measure;     /* a KerfMeasure, which weighs stacks */
 	bool has_measure;
-	/* SQLite's format belongs to src/query, which is on this floor. */
+	/* SQLite belongs to src/query, which is on this floor. */
 	bool (*recognises_sqlite)(const char *start);
-	bool (*write_sqlite)(KerfSubject *subject, FILE *out, KerfProfile *result, GError **error);
+	bool (*write_sqlite)(KerfSubject *subject, KerfOutput *output, KerfProfile *result, GError **error);
 } KerfExportOptions;
 
 /*

@@ -132,6 +132,11 @@ FILE *kerf_output_get_stream(KerfOutput *output)
 	return output->stream;
 }
 
+const char *kerf_output_get_temporary(const KerfOutput *output)
+{
+	return output->temporary;
+}
+
 gboolean kerf_output_flush(FILE *stream, const char *name, GError **error)
 {
 	return (fflush(stream) == 0 && !ferror(stream)) || fail_with_errno(name, error);

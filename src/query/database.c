@@ -15,19 +15,23 @@ static int check_progress(void *data)
 	return kerf_is_interrupted;
 }
 
-KerfDatabase *kerf_database_open(KerfSubject *subject, GError **error)
+KerfDatabase *kerf_database_open(KerfSubject *subject, const char *file, GError **error)
 {
 	static const KerfEach *const tables[] = KERF_EACH_TABLES;
 	g_autoptr(KerfDatabase) database = g_new0(KerfDatabase, 1);
+	/* SQLite would take a name that starts with file: for a URI. */
+	g_autofree char *path = file ? g_strconcat(*file == '/' ? "" : "./", file, NULL) : NULL;
 	int status;
 
+	database->is_file = file;
 	database->subject = subject;
 	database->names = kerf_sql_names_new();
 	database->progress = kerf_progress_new("rows read", 0);
 	/* Counting its memory takes a lock for each allocation. */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-	status = sqlite3_open_v2(":memory:", &database->db,
-				 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+	/* Nobody else knows the file, and some file systems have no locks. */
+	status = sqlite3_open_v2(path ?: ":memory:", &database->db,
+				 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
 	for (size_t i = 0; !status && kerf_subject_has_events(subject) && i < G_N_ELEMENTS(tables);
 	     i++) {
 		g_free(kerf_sql_names_take(database->names, tables[i]->schema.name));
@@ -81,8 +85,16 @@ static sqlite3_stmt *prepare_insertion(sqlite3 *db, const char *name, size_t col
 	return statement;
 }
 
-static bool copy_table(sqlite3 *db, const KerfSqlTable *table, GError **error)
+static bool is_disk_failure(sqlite3 *db)
 {
+	int status = sqlite3_errcode(db);
+
+	return status == SQLITE_FULL || status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
+}
+
+static bool copy_table(const KerfDatabase *database, const KerfSqlTable *table, GError **error)
+{
+	sqlite3 *db = database->db;
 	const KerfSchema *schema = kerf_table_get_schema(table->table);
 	g_autofree char *declaration = kerf_sql_declare(table->name, schema);
 	g_autoptr(sqlite3_stmt) insertion =
@@ -97,6 +109,8 @@ static bool copy_table(sqlite3 *db, const KerfSqlTable *table, GError **error)
 		sqlite3_step(insertion);
 		is_copied = sqlite3_reset(insertion) == SQLITE_OK;
 	}
+	if (!is_copied && is_disk_failure(db))
+		return kerf_database_fail(database, error);
 	return is_copied || kerf_fail(error, "SQLite cannot hold the table %s" KERF_CAUSE "%s",
 				      schema->name, sqlite3_errmsg(db));
 }
@@ -113,7 +127,7 @@ bool kerf_database_add_profile(KerfDatabase *database, GError **error)
 	tables = kerf_sql_list_tables(database->profile, database->names, notes);
 	sqlite3_exec(database->db, "BEGIN", NULL, NULL, NULL);
 	for (guint i = 0; i < tables->len; i++) {
-		if (!copy_table(database->db, &g_array_index(tables, KerfSqlTable, i), error))
+		if (!copy_table(database, &g_array_index(tables, KerfSqlTable, i), error))
 			return false;
 	}
 	return sqlite3_exec(database->db, "COMMIT", NULL, NULL, NULL) == SQLITE_OK ||
@@ -144,8 +158,7 @@ GStrv kerf_database_list_columns(const KerfDatabase *database, const char *table
 
 bool kerf_database_fail(const KerfDatabase *database, GError **error)
 {
-	int status = sqlite3_errcode(database->db);
-	bool is_disk = status == SQLITE_FULL || status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
+	bool is_disk = is_disk_failure(database->db);
 
 	if (!kerf_interrupt_check(error))
 		return false;
@@ -153,6 +166,9 @@ bool kerf_database_fail(const KerfDatabase *database, GError **error)
 		g_propagate_error(error, g_error_copy(database->scan_error));
 		return false;
 	}
+	if (database->is_file)
+		return kerf_fail(error, "cannot write the database" KERF_CAUSE "%s" KERF_FIX
+				 "write to a disk with room, or less of it with --since and --until", sqlite3_errmsg(database->db));
 	return kerf_fail(error, "the query failed" KERF_CAUSE "%s%s", sqlite3_errmsg(database->db),
 			 is_disk ? KERF_FIX "sorting needs temporary files; set TMPDIR to a disk "
 					    "with room"

@@ -1,4 +1,4 @@
-/* A subject as an SQLite database in memory. */
+/* A subject as an SQLite database. */
 #pragma once
 
 #include "analysis/each/scan.h"
@@ -7,6 +7,7 @@
 
 typedef struct {
 	sqlite3 *db;
+	bool is_file;
 	KerfSubject *subject;
 	GHashTable *names;    /* of its tables */
 	KerfProfile *profile; /* NULL until its tables are added */
@@ -16,8 +17,11 @@ typedef struct {
 	GError *scan_error;    /* why a virtual table failed */
 } KerfDatabase;
 
-/* With a virtual table for each KerfEach, if @subject has events. @subject must outlive it. */
-KerfDatabase *kerf_database_open(KerfSubject *subject, GError **error);
+/*
+ * With a virtual table for each KerfEach, if @subject has events. @subject must outlive it. It is
+ * in memory, or else in the empty @file, and then those tables are in the schema temp.
+ */
+KerfDatabase *kerf_database_open(KerfSubject *subject, const char *file, GError **error);
 void kerf_database_free(KerfDatabase *database);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfDatabase, kerf_database_free)
 

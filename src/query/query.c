@@ -21,7 +21,7 @@ static void suggest_first_query(const KerfDatabase *database, KerfProfile *profi
 KerfProfile *kerf_query(KerfSubject *subject, const char *sql, GError **error)
 {
 	g_autoptr(KerfProfile) profile = kerf_profile_new("query");
-	g_autoptr(KerfDatabase) database = kerf_database_open(subject, error);
+	g_autoptr(KerfDatabase) database = kerf_database_open(subject, NULL, error);
 	sqlite3_stmt *statement =
 		database ? kerf_statement_prepare(database, sql ?: listing, error) : NULL;
 

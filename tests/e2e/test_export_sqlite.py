@@ -11,8 +11,6 @@ import harness
 from queries import (HOSTILE, RUNS, assert_totals_agree, make_function_trace, quote, record,
                      save_profile)
 
-PAGE_BYTES = 16384
-
 
 def select(path, sql):
     with contextlib.closing(sqlite3.connect(path)) as database:
@@ -66,14 +64,13 @@ def test_a_trace_through_a_pipe(kerf, workdir):
 
 def test_values_of_every_size(kerf, workdir):
     integers = [sign * 2**bits + step for bits in range(63) for sign in (1, -1) for step in (-1, 0)]
-    lengths = [0, 57, 58, *range(PAGE_BYTES - 45, PAGE_BYTES - 30), 2 * PAGE_BYTES - 2100,
-               *range(2 * PAGE_BYTES - 48, 2 * PAGE_BYTES - 36), 100_000]
+    lengths = [0, 1, 100_000]
     tables = {
         "integers": ({"n": "integer"}, [(n,) for n in [*integers, -2**63, 2**63 - 1]]),
         "texts": ({"text": "string"}, [(("0123456" * length)[:length],) for length in lengths]),
         "others": ({"x": "number", "b": "boolean"}, [(-0.1, True), (7, False), (None, None)]),
         **{f"wide{count}": ({f"c{n}": "integer" for n in range(count)}, [tuple(range(count))])
-           for count in (126, 127, 128, 2000)},
+           for count in (1, 2000)},
         **{name: (dict.fromkeys(HOSTILE, "string"), [tuple(HOSTILE)]) for name in HOSTILE},
     }
     ask = export(kerf, save_profile(workdir / "p.json", tables))
@@ -82,25 +79,20 @@ def test_values_of_every_size(kerf, workdir):
         assert ask(f"SELECT {', '.join(map(quote, columns))} FROM {quote(name)}") == rows
 
 
-@pytest.mark.parametrize("leaves", [1001, 1002, 1003])
-def test_a_tree_that_gains_a_level(kerf, workdir, leaves):
-    """A page has up to 1,000 children, and each of these rows fills a leaf."""
-    (workdir / "log.csv").write_text("time,name,text\n" + "".join(
-        f"{n},e,{'x' * (PAGE_BYTES // 2)}\n" for n in range(leaves)))
+def test_a_name_like_a_uri_is_a_name(kerf, workdir):
+    make_function_trace(workdir / "in")
+    (workdir / "file:a?b").mkdir()
+    kerf("export", "in", "--to=sqlite", "-o", "file:a?b/out.db")
 
-    assert export(kerf, "log.csv")(
-        "SELECT count(*), sum(b.time_ns) FROM each_event a JOIN each_event b"
-        " ON b.rowid = a.time_ns + 1") == [(leaves, sum(range(leaves)))]
+    assert select(workdir / "file:a?b/out.db", "SELECT count(*) > 0 FROM each_call") == [(1,)]
 
 
-@pytest.mark.parametrize("spare", [-50, 50, 300])
-def test_a_schema_that_fills_the_first_page(kerf, workdir, spare):
-    name = "c" * (PAGE_BYTES - 150 - spare)
-    ask = export(kerf, save_profile(workdir / "p.json", {"t": ({name: "integer"}, [[5]])}))
-    harness.run(["sqlite3", workdir / "out.db", f"CREATE INDEX i ON t ({name})"])
+def test_a_table_that_is_too_wide_is_named(kerf, workdir):
+    columns = {f"c{n}": "integer" for n in range(2001)}
+    path = save_profile(workdir / "p.json", {"wide": (columns, [range(2001)])})
 
-    assert_sound(workdir / "out.db")
-    assert ask(f"SELECT {name} FROM t") == [(5,)]
+    assert "too many columns on wide" in kerf("export", path, "--to=sqlite", "-o", "out.db",
+                                              status=2).stderr
 
 
 def test_it_replaces_only_its_own_databases(kerf, workdir):
@@ -119,8 +111,8 @@ def test_a_failure_leaves_no_file(kerf, workdir, build):
     path = record(kerf, build, "probes")
     arguments = ["export", path, "--to=sqlite", "-o", "out.db"]
 
-    assert "cannot write out.db" in kerf.under("prlimit", "--fsize=50000")(*arguments,
-                                                                           status=2).stderr
+    assert "cannot write the database" in kerf.under("prlimit", "--fsize=50000")(
+        *arguments, status=2).stderr
     stream = path / "ctf/stream-0"
     os.truncate(stream, stream.stat().st_size - 8)
     assert "is damaged" in kerf(*arguments, status=2).stderr

@@ -8,7 +8,7 @@
 #include "cli/groups/result.h"
 #include "cli/groups/selection.h"
 #include "exchange/destination.h"
-#include "query/file/dump.h"
+#include "query/dump.h"
 
 static KerfExportOptions chosen = { .recognises_sqlite = kerf_sqlite_recognise,
 				    .write_sqlite = kerf_sqlite_write };
