@@ -19,7 +19,8 @@ typedef struct {
 	bool has_measure;
 	/* SQLite belongs to src/query, which is on this floor. */
 	bool (*recognises_sqlite)(const char *start);
-	bool (*write_sqlite)(KerfSubject *subject, KerfOutput *output, KerfProfile *result, GError **error);
+	bool (*write_sqlite)(KerfSubject *subject, KerfOutput *output, KerfProfile *result,
+			     GError **error);
 } KerfExportOptions;
 
 /*

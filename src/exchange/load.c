@@ -6,6 +6,7 @@
 #include "exchange/stacks/folded.h"
 #include "exchange/table/files.h"
 #include "profile/file.h"
+#include "recording/directory.h"
 
 static bool may_be_profile(const char *path, const KerfInputOptions *reading)
 {
@@ -94,7 +95,7 @@ KerfSubject *kerf_load_lazily(const char *path, const KerfInputOptions *reading,
 	g_autoptr(KerfSubject) subject = kerf_subject_new(path, options, load_subject, reading);
 	g_autoptr(GPtrArray) inputs = NULL;
 
-	if (!kerf_load_finds_events(path, reading))
+	if (!kerf_load_finds_events(path, reading) || kerf_directory_has_ranks(path))
 		return g_steal_pointer(&subject);
 	inputs = kerf_inputs_open(paths, reading, error);
 	if (!inputs)

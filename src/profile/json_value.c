@@ -1,6 +1,7 @@
 #include "profile/json_value.h"
 
 #include "base/error.h"
+#include "base/room.h"
 #include "base/text.h"
 
 json_object *kerf_value_to_json(KerfValue value)
@@ -39,18 +40,26 @@ KerfValue kerf_value_from_json(json_object *json)
 	}
 }
 
+/* Returns what follows the printable ASCII at @text. */
+static const char *append_ascii(GString *out, const char *text)
+{
+	size_t length = kerf_text_span_ascii(text);
+	char *end = kerf_room_reserve(out, 2 * length);
+
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] == '"' || text[i] == '\\')
+			*end++ = '\\';
+		*end++ = text[i];
+	}
+	kerf_room_end_at(out, end);
+	return text + length;
+}
+
 /* Escapes more than JSON demands, because JSON is often printed on a terminal. */
 static void append_string(GString *out, const char *text)
 {
 	g_string_append_c(out, '"');
-	while (*text) {
-		if (g_ascii_isprint(*text)) {
-			if (*text == '"' || *text == '\\')
-				g_string_append_c(out, '\\');
-			g_string_append_c(out, *text++);
-			continue;
-		}
-
+	while (*(text = append_ascii(out, text))) {
 		gunichar c = g_utf8_get_char_validated(text, -1);
 
 		if (!g_unichar_validate(c)) {
@@ -69,14 +78,13 @@ static void append_string(GString *out, const char *text)
 
 void kerf_json_append_value(GString *out, KerfValue value)
 {
-	char buffer[KERF_VALUE_TEXT_SIZE];
-
 	if (value.kind == KERF_VALUE_STRING)
 		append_string(out, value.string);
 	else if (value.kind == KERF_VALUE_NULL)
 		g_string_append(out, "null");
 	else
-		g_string_append(out, kerf_value_to_text(value, buffer));
+		kerf_room_end_at(
+			out, kerf_value_put(kerf_room_reserve(out, KERF_VALUE_TEXT_SIZE), value));
 }
 
 static void append_object(GString *out, json_object *object)

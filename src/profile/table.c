@@ -107,6 +107,19 @@ bool kerf_type_accepts(KerfType type, KerfValue value)
 	}
 }
 
+/* A stream's rows soon go, so finding each equal string would cost more than it saves. */
+static const char *keep_cell(KerfTable *table, size_t column, const char *text)
+{
+	const Cell *above = table->rows->len > 1 ? get_row(table, table->rows->len - 2) : NULL;
+
+	if (!kerf_table_is_streamed(table))
+		return g_string_chunk_insert_const(table->strings, text);
+	if (above && above[column].kind == KERF_VALUE_STRING &&
+	    g_str_equal(unpack(above[column]).string, text))
+		return unpack(above[column]).string;
+	return g_string_chunk_insert(table->strings, text);
+}
+
 void kerf_table_add_row(KerfTable *table, const KerfValue *values, size_t count)
 {
 	const KerfSchema *schema = &table->schema;
@@ -122,7 +135,7 @@ void kerf_table_add_row(KerfTable *table, const KerfValue *values, size_t count)
 		if (!kerf_type_accepts(schema->columns[i].type, value))
 			g_error("wrong type for %s.%s", schema->name, schema->columns[i].name);
 		if (value.kind == KERF_VALUE_STRING)
-			value.string = g_string_chunk_insert_const(table->strings, value.string);
+			value.string = keep_cell(table, i, value.string);
 		cells[i] = (Cell){ value.uint, value.kind };
 	}
 }

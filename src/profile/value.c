@@ -1,8 +1,6 @@
 #include "profile/value.h"
 
 #include <glib.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 /* A long double holds every 64-bit integer exactly. */
 static long double to_number(KerfValue value)
@@ -54,33 +52,63 @@ static const char *real_to_text(double real, char *buffer)
 	return buffer;
 }
 
-/* snprintf() would take a fifth of the time of a streamed table. */
-static const char *uint_to_text(uint64_t number, char *buffer)
-{
-	char *start = buffer + KERF_VALUE_TEXT_SIZE - 1;
+#define TEN_PAIRS(tens)                                                                            \
+	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 
-	*start = '\0';
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
-	return start;
+static char *put_pair(char *out, uint32_t number)
+{
+	static const char pairs[] =
+		TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3") TEN_PAIRS("4")
+			TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
+
+	return mempcpy(out, pairs + (size_t)2 * number, 2);
+}
+
+static char *put_four_digits(char *out, uint32_t number)
+{
+	return put_pair(put_pair(out, number / 100), number % 100);
+}
+
+/* Even a plain loop over the digits would take a fifth of the time of a streamed table. */
+static char *put_uint(char *out, uint64_t number)
+{
+	if (number >= 100000000) {
+		uint32_t low = number % 100000000;
+
+		out = put_four_digits(put_uint(out, number / 100000000), low / 10000);
+		return put_four_digits(out, low % 10000);
+	}
+	if (number >= 10000)
+		return put_four_digits(put_uint(out, number / 10000), number % 10000);
+	if (number >= 100)
+		return put_pair(put_uint(out, number / 100), number % 100);
+	if (number >= 10)
+		return put_pair(out, number);
+	*out = (char)('0' + number);
+	return out + 1;
+}
+
+char *kerf_value_put(char out[KERF_VALUE_TEXT_SIZE], KerfValue value)
+{
+	switch (value.kind) {
+	case KERF_VALUE_BOOL:
+		return g_stpcpy(out, value.uint ? "true" : "false");
+	case KERF_VALUE_UINT:
+		return put_uint(out, value.uint);
+	case KERF_VALUE_NEGATIVE:
+		*out = '-';
+		return put_uint(out + 1, -value.uint);
+	case KERF_VALUE_REAL:
+		return out + strlen(real_to_text(value.real, out));
+	default:
+		return out;
+	}
 }
 
 const char *kerf_value_to_text(KerfValue value, char buffer[KERF_VALUE_TEXT_SIZE])
 {
-	switch (value.kind) {
-	case KERF_VALUE_BOOL:
-		return value.uint ? "true" : "false";
-	case KERF_VALUE_UINT:
-		return uint_to_text(value.uint, buffer);
-	case KERF_VALUE_NEGATIVE:
-		snprintf(buffer, KERF_VALUE_TEXT_SIZE, "%" PRId64, value.sint);
-		return buffer;
-	case KERF_VALUE_REAL:
-		return real_to_text(value.real, buffer);
-	case KERF_VALUE_STRING:
+	if (value.kind == KERF_VALUE_STRING)
 		return value.string;
-	default:
-		return "";
-	}
+	*kerf_value_put(buffer, value) = '\0';
+	return buffer;
 }

@@ -80,3 +80,6 @@ int kerf_value_compare(KerfValue a, KerfValue b);
 
 /* Lends @value in full, as JSON and CSV hold it, without quotes. A null is "". */
 const char *kerf_value_to_text(KerfValue value, char buffer[KERF_VALUE_TEXT_SIZE]);
+
+/* Writes what that gives for @value, which is no string, and returns its end. */
+char *kerf_value_put(char out[KERF_VALUE_TEXT_SIZE], KerfValue value);

@@ -1,8 +1,11 @@
 /* A profile as JSON, one row to a line, so that memory stays flat and diff and grep work. */
+#include "base/room.h"
 #include "profile/file.h"
 #include "profile/json_value.h"
 #include "profile/output.h"
 #include "profile/schema_json.h"
+
+#define BLOCK_BYTES 65536
 
 static void drain(GString *text, FILE *out)
 {
@@ -46,12 +49,29 @@ static void append_schemas(GString *text, const GPtrArray *tables)
 	g_string_append(text, tables->len ? "\n  }" : "}");
 }
 
-static void append_row(GString *text, const KerfTable *table, size_t row)
+static void free_string(gpointer string)
 {
-	const KerfSchema *schema = kerf_table_get_schema(table);
+	g_string_free(string, TRUE);
+}
+
+/* What stands before each cell of a row. */
+static GPtrArray *spell_names(const KerfSchema *schema)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(free_string);
 
 	for (size_t i = 0; i < schema->n_columns; i++) {
-		append_name(text, i ? ", " : "{", schema->columns[i].name);
+		g_ptr_array_add(names, g_string_new(NULL));
+		append_name(names->pdata[i], i ? ", " : "\n      {", schema->columns[i].name);
+	}
+	return names;
+}
+
+static void append_row(GString *text, const KerfTable *table, size_t row, const GPtrArray *names)
+{
+	for (guint i = 0; i < names->len; i++) {
+		const GString *name = names->pdata[i];
+
+		kerf_room_put(text, name->str, name->len);
 		kerf_json_append_value(text, kerf_table_get(table, row, i));
 	}
 	g_string_append_c(text, '}');
@@ -59,15 +79,19 @@ static void append_row(GString *text, const KerfTable *table, size_t row)
 
 static void write_rows(GString *text, KerfTable *table, FILE *out)
 {
+	g_autoptr(GPtrArray) names = spell_names(kerf_table_get_schema(table));
 	size_t written = 0;
 
 	g_string_append_c(text, '[');
 	do {
-		for (size_t row = 0; row < kerf_table_count_rows(table) && !ferror(out); row++) {
-			g_string_append(text, written++ ? ",\n      " : "\n      ");
-			append_row(text, table, row);
-			drain(text, out);
+		for (size_t row = 0; row < kerf_table_count_rows(table); row++) {
+			if (written++)
+				g_string_append_c(text, ',');
+			append_row(text, table, row, names);
+			if (text->len >= BLOCK_BYTES)
+				drain(text, out);
 		}
+		drain(text, out);
 	} while (!ferror(out) && kerf_table_advance(table));
 	g_string_append(text, written ? "\n    ]" : "]");
 }

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "recording/directory.h"
+#include "recording/ranks.h"
 
 #define CONTEXT_BYTES 60
 #define MAX_COMPARED_BYTES 256
@@ -79,12 +81,22 @@ static void advise_listing(GString *text, const KerfDatabase *database, bool has
 static void advise_on_table(GString *text, const KerfDatabase *database, const char *name)
 {
 	g_auto(GStrv) tables = kerf_database_list_tables(database);
+	const char *path = database->subject->path;
+	bool lacks_events = !kerf_subject_has_events(database->subject) &&
+			    !g_ascii_strncasecmp(name, "each_", 5);
 
-	if (!kerf_subject_has_events(database->subject) && !g_ascii_strncasecmp(name, "each_", 5))
+	if (lacks_events && kerf_directory_has_ranks(path))
+		g_string_append_printf(
+			text,
+			KERF_CAUSE
+			"%s is a folder of ranks, of which only the totals are merged" KERF_FIX
+			"name one rank, such as %s/" KERF_RANK_PREFIX "0",
+			path, path);
+	else if (lacks_events)
 		g_string_append_printf(text,
 				       KERF_CAUSE "%s holds totals, and no events" KERF_FIX
 						  "name a recording, a trace or an event log",
-				       database->subject->path);
+				       path);
 	else
 		advise_listing(text, database, suggest(text, name, tables));
 }

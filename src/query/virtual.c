@@ -129,7 +129,8 @@ static const sqlite3_module module = {
 int kerf_virtual_add(KerfDatabase *database, const KerfEach *each)
 {
 	const char *name = each->schema.name;
-	g_autofree char *sql = g_strdup_printf("CREATE VIRTUAL TABLE %s.%s USING %s", database->is_file ? "temp" : "main", name, name);
+	g_autofree char *sql = g_strdup_printf("CREATE VIRTUAL TABLE %s.%s USING %s",
+					       database->is_file ? "temp" : "main", name, name);
 	Table table = { .database = database, .each = each };
 
 	return sqlite3_create_module_v2(database->db, name, &module,

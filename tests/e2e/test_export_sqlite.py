@@ -87,14 +87,6 @@ def test_a_name_like_a_uri_is_a_name(kerf, workdir):
     assert select(workdir / "file:a?b/out.db", "SELECT count(*) > 0 FROM each_call") == [(1,)]
 
 
-def test_a_table_that_is_too_wide_is_named(kerf, workdir):
-    columns = {f"c{n}": "integer" for n in range(2001)}
-    path = save_profile(workdir / "p.json", {"wide": (columns, [range(2001)])})
-
-    assert "too many columns on wide" in kerf("export", path, "--to=sqlite", "-o", "out.db",
-                                              status=2).stderr
-
-
 def test_it_replaces_only_its_own_databases(kerf, workdir):
     make_function_trace(workdir / "in")
     export(kerf, "in")

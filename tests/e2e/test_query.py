@@ -54,6 +54,27 @@ def test_the_rows_add_up_to_the_report(user_kerf, build, name):
                "SELECT tid, count(*) FROM each_event WHERE name LIKE 'enter%' GROUP BY 1"))
 
 
+def test_integers_of_every_length_are_spelt_in_full(kerf, workdir):
+    numbers = [sign * (10**power + step) for power in range(19) for step in (-1, 0, 1, 23)
+               for sign in (1, -1)] + [2**63 - 1, -2**63]
+    path = save_profile(workdir / "p.json", {"t": ({"n": "integer"}, [[n] for n in numbers])})
+
+    assert kerf("query", path, "SELECT n FROM t", "--format=csv").stdout.split() == [
+        "n", *map(str, numbers)]
+
+
+def test_repeated_texts_survive_the_blocks_of_a_long_result(kerf, workdir):
+    texts = ["", 'a"b', "é,", "x" * 700]
+    path = save_profile(workdir / "p.json", {"t": ({"n": "integer", "text": "string"}, [
+        (n, texts[n // 7 % 4]) for n in range(3000)])})
+    expected = [{"n": str(n), "text": texts[n // 7 % 4]} for n in range(3000)]
+    sql = "SELECT CAST(n AS TEXT) AS n, text FROM t"
+
+    assert kerf.json("query", path, sql)["tables"]["result"] == expected
+    for words in ["query", path, sql], ["report", path]:
+        assert list(csv.DictReader(kerf(*words, "--format=csv").stdout.splitlines())) == expected
+
+
 def test_every_table_of_the_report_is_there(kerf, recording):
     report = kerf.json("report", recording)
     listed = {row["table"]: row["columns"].split(", ")

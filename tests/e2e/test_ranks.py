@@ -81,6 +81,16 @@ def test_the_table_agrees_with_each_rank_alone(user_kerf, uneven):
         assert abs(row["mean_ns"] - sum(times) / 3) <= 1
 
 
+def test_sql_sees_the_merged_tables(kerf):
+    record_ranks(kerf, range(3), 3)
+    kerf("export", "run.kerf", "--to=sqlite", "-o", "job.db")
+
+    assert (kerf.json("query", "SELECT rank FROM rank_times ORDER BY 1")["tables"]["result"]
+            == [{"rank": rank} for rank in range(3)])
+    assert kerf.run_program("sqlite3", "job.db", "SELECT count(*) FROM rank_times").stdout == "3\n"
+    assert "run.kerf/rank-0" in kerf("query", "SELECT * FROM each_call", status=2).stderr
+
+
 def test_one_rank_is_captured(user_kerf, uneven):
     result = under(user_kerf, 3)("capture", "compute", "--rank=2", "--format=json", "--", uneven)
     row, = parse_json(result.stderr)["tables"]["replays"]

@@ -3,7 +3,6 @@
 #include "profile/json_value.h"
 
 #define BLOCK_BYTES 262144
-#define MAX_DIGITS 20
 
 KerfPen kerf_pen_open(FILE *out)
 {
@@ -42,29 +41,19 @@ void kerf_pen_free_head(gpointer head)
 		g_string_free(head, TRUE);
 }
 
-/* Writes at least @least digits before @end, and returns the first. */
-static char *spell(char *end, uint64_t number, int least)
-{
-	for (; number || least > 0; number /= 10, least--)
-		*--end = (char)('0' + number % 10);
-	return end;
-}
-
 void kerf_pen_put_number(KerfPen *pen, uint64_t number)
 {
-	char room[MAX_DIGITS], *end = room + sizeof(room);
-	const char *start = spell(end, number, 1);
+	char *end = kerf_room_reserve(pen->text, KERF_VALUE_TEXT_SIZE);
 
-	kerf_pen_put(pen, start, end - start);
+	kerf_room_end_at(pen->text, kerf_value_put(end, kerf_uint(number)));
 }
 
 void kerf_pen_put_time(KerfPen *pen, uint64_t ns)
 {
-	char room[MAX_DIGITS + 1], *end = room + sizeof(room), *start = spell(end, ns % 1000, 3);
-
-	*--start = '.';
-	start = spell(start, ns / 1000, 1);
-	kerf_pen_put(pen, start, end - start);
+	kerf_pen_put_number(pen, ns / 1000);
+	/* A leading 1 keeps the zeros, and then becomes the point. */
+	kerf_pen_put_number(pen, 1000 + ns % 1000);
+	pen->text->str[pen->text->len - strlen(".000")] = '.';
 }
 
 static void put_place(KerfPen *pen, uint64_t pid, uint64_t tid)

@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "base/room.h"
 #include "profile/value.h"
 
 typedef struct {
@@ -31,15 +32,7 @@ void kerf_pen_end(KerfPen *pen);
 
 static inline void kerf_pen_put(KerfPen *pen, const char *json, size_t length)
 {
-	GString *text = pen->text;
-
-	if (G_UNLIKELY(text->len + length >= text->allocated_len)) {
-		g_string_append_len(text, json, (gssize)length);
-		return;
-	}
-	memcpy(text->str + text->len, json, length);
-	text->len += length;
-	text->str[text->len] = '\0';
+	kerf_room_put(pen->text, json, length);
 }
 
 #define kerf_pen_put_literal(pen, json) kerf_pen_put(pen, json, sizeof(json) - 1)
