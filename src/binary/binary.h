@@ -66,7 +66,7 @@ uint64_t kerf_binary_find_code(const KerfBinary *binary, uint64_t address);
 bool kerf_binary_find_bias(const KerfBinary *binary, uint64_t mapped_at, uint64_t offset,
 			   uint64_t *bias);
 
-/* Every function, from symbols and .eh_frame, sorted by address and never overlapping. */
+/* Every function, from symbols and .eh_frame, sorted by address, never overlapping; not NULL. */
 const KerfFunction *kerf_binary_get_functions(KerfBinary *binary, size_t *count);
 /* The function that holds @address, or NULL: never merely the nearest. */
 const KerfFunction *kerf_binary_find_function(KerfBinary *binary, uint64_t address);

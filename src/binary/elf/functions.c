@@ -76,7 +76,7 @@ static GArray *merge_unnamed(KerfBinary *binary, const GArray *known)
 	size_t count, next = 0;
 	const KerfFde *fdes = kerf_binary_get_fdes(binary, &count);
 	GArray *merged =
-		g_array_sized_new(FALSE, FALSE, sizeof(KerfFunction), MAX(count, known->len));
+		g_array_sized_new(FALSE, FALSE, sizeof(KerfFunction), MAX(count, known->len) + 1);
 	KerfFunction last = { 0 };
 
 	for (size_t i = 0; i <= count; i++) {

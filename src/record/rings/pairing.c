@@ -298,6 +298,8 @@ size_t kerf_pairing_take_plain(KerfPairing *pairing, struct kerf_wire_slot *slot
 	size_t taken;
 
 	count = MIN(count, (size_t)(track->end - track->next));
+	if (!count)
+		return 0;
 	time_limit = MIN(time_limit, previous + KERF_TIME_MASK);
 	for (taken = 0; taken < count; taken++) {
 		struct kerf_wire_slot *slot = &slots[taken];

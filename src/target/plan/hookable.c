@@ -209,6 +209,21 @@ static void scan_code_segments(Scan *scan)
 	}
 }
 
+/* A segment may claim far more memory than it has bytes in the file. */
+static uint64_t measure_stored_code(KerfBinary *binary)
+{
+	uint64_t first = kerf_binary_get_info(binary)->code_start, end = first;
+
+	for (uint64_t start = kerf_binary_find_code(binary, 0); start != UINT64_MAX;
+	     start = kerf_binary_find_code(binary, start + 1)) {
+		size_t size = read_code(start, binary).size;
+
+		if (size && start + size - first <= MAX_CODE_SPAN)
+			end = MAX(end, start + size);
+	}
+	return end - first;
+}
+
 /* The caller frees its guarded bits. */
 static Scan begin_scan(KerfBinary *binary, KerfBranchVisitor judge, void *data)
 {
@@ -217,7 +232,7 @@ static Scan begin_scan(KerfBinary *binary, KerfBranchVisitor judge, void *data)
 
 	scan.functions = kerf_binary_get_functions(binary, &scan.function_count);
 	scan.guarded.first = info->code_start;
-	scan.guarded.count = MIN(info->code_end - info->code_start, MAX_CODE_SPAN);
+	scan.guarded.count = measure_stored_code(binary);
 	scan.guarded.bits = g_malloc0(scan.guarded.count / 8 + 1);
 	return scan;
 }
@@ -243,7 +258,8 @@ void kerf_hookable_check(KerfBinary *binary, KerfHookPlace *places, size_t count
 	bool any = false, ignores_callers = is_instrumented(&scan);
 
 	scan.places = g_new0(KerfHookPlace *, scan.function_count);
-	for (KerfHookPlace *place = places; place < places + count; place++) {
+	for (size_t i = 0; i < count; i++) {
+		KerfHookPlace *place = &places[i];
 		const KerfFunction *function = place->function;
 
 		place->refusal = refuse_by_kind(binary, function);
