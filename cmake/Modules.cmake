@@ -9,8 +9,15 @@ target_compile_options(kerf_common_settings INTERFACE
 
 add_library(kerf_host_settings INTERFACE)
 target_link_libraries(kerf_host_settings INTERFACE kerf_common_settings)
-if(KERF_SANITIZE)
-	set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+if(KERF_FUZZ)
+	# UBSAN_OPTIONS says whether a run goes on after undefined behaviour.
+	set(sanitizers -fsanitize=address,undefined,fuzzer-no-link)
+	target_compile_options(kerf_host_settings INTERFACE
+		-Wno-missing-field-initializers -Wno-string-concatenation -Wno-unused-variable)
+elseif(KERF_SANITIZE)
+	set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+endif()
+if(sanitizers)
 	target_compile_options(kerf_host_settings INTERFACE ${sanitizers})
 	target_link_options(kerf_host_settings INTERFACE ${sanitizers})
 endif()

@@ -18,6 +18,7 @@ TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite
 # The tests start their own copies of these, so their system services are not wanted.
 DAEMON_PACKAGES=(munge slurmctld slurmd)
 TEST_PACKAGES+=(openmpi-bin libopenmpi-dev mpich slurm-client "${DAEMON_PACKAGES[@]}")
+FUZZ_PACKAGES=(clang libclang-rt-dev llvm python3 zstd)
 LINT_PACKAGES=(zlib1g-dev clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
 	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack

@@ -147,7 +147,7 @@ static KerfWriter *create_writer(KerfRun *run, GError **error)
 	return run->job_lock < 0 ? NULL : kerf_writer_create(own, error);
 }
 
-static void run_clear(KerfRun *run)
+void kerf_run_clear(KerfRun *run)
 {
 	KerfCollector *collector = &run->collector;
 
@@ -173,7 +173,7 @@ static void run_clear(KerfRun *run)
 	g_clear_error(&run->failure);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KerfRun, run_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KerfRun, kerf_run_clear)
 
 bool kerf_record(const KerfRecordOptions *options, int *exit_status, GError **error)
 {

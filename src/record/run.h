@@ -30,6 +30,8 @@ typedef struct {
 	GError *failure; /* between two runs of the program */
 } KerfRun;
 
+void kerf_run_clear(KerfRun *run);
+
 void kerf_run_describe(KerfRun *run, const KerfPreflight *preflight);
 
 /* Prepares the program's process. */
