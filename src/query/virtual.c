@@ -96,8 +96,11 @@ static int get_cell(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int c
 	KerfScan *scan = ((Cursor *)cursor)->scan;
 	KerfValue value = scan ? scan->get(scan, column) : kerf_null();
 
+	/* An export is done with each row before the next, and so needs no copy. */
 	if (value.kind == KERF_VALUE_STRING)
-		sqlite3_result_text(context, value.string, -1, SQLITE_TRANSIENT);
+		sqlite3_result_text(context, value.string, -1,
+				    ((Table *)cursor->pVtab)->database->is_file ? SQLITE_STATIC
+										: SQLITE_TRANSIENT);
 	else if (value.kind == KERF_VALUE_REAL)
 		sqlite3_result_double(context, value.real);
 	else if (value.kind != KERF_VALUE_NULL)
