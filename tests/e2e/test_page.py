@@ -11,12 +11,14 @@ import pytest
 
 import browser as browsers
 import harness
+import queries
 
 pytestmark = pytest.mark.xdist_group("browser")
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", "=cmd()", "\x1b[31mred\u202e", "<!--<script>",
            "__proto__", "(a+*[b"]
 SHOWN = [name.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e") for name in HOSTILE]
+COUNTING = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 2000)"
 UNITS = {"ns": "ns", "bytes": "bytes", "pct": "%"}
 
 
@@ -237,8 +239,9 @@ def test_a_plot_draws_where_its_values_are(show_table):
      [("gcc -O3", "2.50 (2.25 to 2.75)")]),
     ("targets", "name gain_pct low_pct high_pct", [["f", 20, -1, 30]],
      [("f", "20.0% (-1.0% to 30.0%)")]),
-    ("call_clusters", "name min_ns max_ns calls", [["f", 1e3, 2e3, 90], ["f", 5e6, 6e6, 3]],
-     [("1.00 µs to 2.00 µs", "90"), ("5.00 ms to 6.00 ms", "3")]),
+    ("call_clusters", "name min_ns max_ns calls", [["f", 1e3, 2e3, 90], ["f", 5e6, 5e6, 3]],
+     [("1.00 µs to 2.00 µs", "90"), ("5.00 ms", "3")]),
+    ("rank_times", "rank work_ns host", [[2, 5e6, "node7"]], [("2 on node7", "5.00 ms")]),
     ("timelines", "txn rank at_ns after_ns blocked_ns point",
      [["t", 1, 0, 0, 0, "a"], ["t", 1, 10, 10, 0, "b"], ["t", 1, 15, 5, 0, "a"],
       ["t", 1, 95, 80, 70, "b"]],
@@ -252,6 +255,10 @@ def test_bars_are_as_long_as_their_values(show_table):
     page = show_table("tail", "cause excess_ns", [["a", 400], ["b", 100]])
     long, short = page.evaluate("[...document.querySelectorAll('.bar')].map((i) => i.offsetWidth)")
     assert long / short == pytest.approx(4, rel=0.02)
+
+
+def test_counts_have_whole_ticks(show_table):
+    assert show_table("clusters", "min max rows", [[4, 4, 1]]).texts(".tick") == ["0", "1"]
 
 
 def test_a_table_sorts_searches_and_grows(show_table):
@@ -270,6 +277,84 @@ def test_a_table_sorts_searches_and_grows(show_table):
     page.on("input", "fill", "F3 1.0")
     assert sorted(get_column(page, 1)) == ["f3", "f33"]
     assert page.texts("summary") == ["2 of 41 rows"]
+
+
+TEMPLATE = "std::_Executor<std::iterator<char const*, std::string<char> >, std::allocator<int> >"
+
+
+def test_long_names_keep_what_tells_them_apart(kerf, show, show_table):
+    names = {f"{TEMPLATE}::dfs": "std::_Executor<…>::dfs",
+             f"{TEMPLATE}::operator<": "std::_Executor<…>::operator<",
+             f"<{TEMPLATE} as Drop>::drop": "<std::_Executor<…> as Drop>::drop",
+             "parsec-2.1/pkgs/apps/ferret/obj/amd64-linux.llvm/src/ferret.c:357": "…/ferret.c:357",
+             "std::vector<int>::size": "std::vector<int>::size"}
+    page = show_table("tail", "cause excess_ns", [[name, 1] for name in names])
+    assert get_column(page, 1) == page.texts(".name") == list(names.values())
+    page.on(".widen", "click")
+    assert get_column(page, 1) == list(names)
+
+    page = show("report", write_stacks(kerf, "in.folded", dict.fromkeys(names, 1)))
+    assert set(measure_frames(page)) == {"all", *names.values()}
+    page.on("input", "fill", "allocator")
+    assert page.texts(".matches") == ["matches: 60.0%"]
+
+
+def test_a_query_shows_and_sorts_values_of_any_type(kerf, show):
+    sql = (f"{COUNTING}\n"
+           "SELECT n * 1000 AS n, iif(n % 2, 'x' || n, n + 0.5) AS mixed, 1 << 60 AS big FROM c")
+    page = show("query", write_stacks(kerf, "in.folded", {"f": 1}), sql)
+    assert page.texts(".sql") == [sql]
+    assert [get_column(page, n)[:2] for n in (1, 2, 3)] == [
+        ["1000", "2000"], ["x1", "2.500"], [str(1 << 60)] * 2]
+
+    page.on("th.integer >> text=n", "click")
+    assert get_column(page, 1)[0] == "2000000"
+    page.on("th >> text=mixed", "click")
+    assert get_column(page, 2)[:2] == ["2.500", "4.500"]
+    page.press("Enter")
+    assert get_column(page, 2)[:2] == ["x1999", "x1997"]
+
+
+def test_a_plot_zooms_by_keyboard_and_its_ticks_differ(show_table):
+    page = show_table("late", "time_ns n", [[50e9 + i * 1e6, i] for i in range(5)], view="curve")
+    page.evaluate("""window.drawn = [];
+        CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text); 0""")
+
+    def read_ticks(*keys):
+        page.evaluate("drawn.length = 0")
+        page.press(*keys)
+        page.wait("drawn.length")
+        return page.evaluate("drawn.filter((text) => text.endsWith(' s'))")
+
+    page.on(".plot", "focus")
+    near, whole = read_ticks("Home", "Enter"), read_ticks("Escape")
+    assert len(set(near)) == len(near) > 1 and near[0] == whole[0] == "50 s"
+    assert whole[-1] == "50.004 s" not in near
+
+
+def test_a_narrow_window_cuts_nothing_off(browser, show_table):
+    browser.call(["setViewportSize", {"width": 380, "height": 900}])
+    try:
+        page = show_table("timings", "name wall_ns low_ns high_ns",
+                          [["./server --threads 4", 224e5, 211e5, 242e5]])
+        assert page.evaluate("""[...document.querySelectorAll('html, .name, .value')]
+            .every((box) => box.scrollWidth <= box.clientWidth)""")
+        edges = page.evaluate("""[...document.querySelectorAll('.tick span')]
+            .map((tick) => tick.getBoundingClientRect()).flatMap((at) => [at.left, at.right])""")
+        assert edges and edges == sorted(edges)
+        assert not page.texts("#about")
+    finally:
+        browser.call(["setViewportSize", {"width": 1280, "height": 900}])
+
+
+def test_notes_that_a_stream_finds_are_on_the_page(kerf, build, show):
+    stream = queries.record(kerf, build, "probes") / "ctf/stream-0"
+    os.truncate(stream, stream.stat().st_size - 8)
+    words = ["query", "--salvage",
+             COUNTING + " SELECT n FROM c UNION ALL SELECT name FROM each_call"]
+    notes = kerf.json(*words)["notes"]
+
+    assert notes and show(*words).texts(".notes li") == notes
 
 
 def test_the_theme_follows_the_system_and_its_button(show_table):

@@ -1,5 +1,13 @@
 // Numbers and names, written as the text format writes them.
-import { type Column, type Field, type Row, type Table, type Value, field } from "./profile";
+import {
+  type Column,
+  type Field,
+  type Row,
+  type Table,
+  type Value,
+  field,
+  isText,
+} from "./profile";
 
 const SCALES = new Map<string | undefined, [string, number][]>([
   [
@@ -30,6 +38,7 @@ const SUFFIXES: [unit: string, suffix: string][] = [
   ["%", "_pct"],
 ];
 const HASH_LENGTH = 10;
+const MOST_DIGITS = 15;
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** Shows control characters, and marks that reorder text, as escapes. */
@@ -67,14 +76,23 @@ export function signed(number: number, unit?: string): string {
 }
 
 /** A round number on an axis, with no more digits than it has. */
-export function tick(number: number, unit?: string): string {
+export function tick(number: number, unit?: string, precision = 4): string {
   const [suffix, factor] = scaleOf(number, unit);
-  const scaled = Number((number / factor).toPrecision(factor === 1 ? 10 : 4));
+  const scaled = Number(
+    (number / factor).toPrecision(factor === 1 ? Math.max(precision, 10) : precision),
+  );
   const text = scaled.toLocaleString("en-US", {
-    maximumSignificantDigits: 10,
+    maximumSignificantDigits: MOST_DIGITS,
     notation: Math.abs(scaled) >= 1e4 ? "compact" : "standard",
   });
   return unit === "%" ? `${text}%` : number === 0 ? "0" : `${text} ${suffix}`.trim();
+}
+
+/** An axis that is zoomed in, or far from zero, needs more digits to tell its numbers apart. */
+export function ticks(numbers: number[], unit?: string, precision = 4): string[] {
+  const texts = numbers.map((number) => tick(number, unit, precision));
+  const differ = new Set(texts).size === texts.length;
+  return differ || precision === MOST_DIGITS ? texts : ticks(numbers, unit, precision + 1);
 }
 
 export function guessUnit(name: string): string | undefined {
@@ -95,7 +113,7 @@ function seconds(ns: string): string {
 function show(column: Column, value: Value, unit?: string): string {
   if (value === null) return column.type === "string" ? "" : "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (column.type === "string") {
+  if (column.type === "string" || (column.type === "any" && isText(value))) {
     return safe(column.show === "hash" ? `${value}`.slice(0, HASH_LENGTH) : `${value}`);
   }
   switch (column.show) {
@@ -108,7 +126,9 @@ function show(column: Column, value: Value, unit?: string): string {
       return `${value}`;
     case "bare":
     case "bare-if-known":
-      return column.type === "integer" ? `${value}` : quantity(Number(value), unit);
+      return column.type === "integer" || (column.type === "any" && Number.isInteger(Number(value)))
+        ? `${value}`
+        : quantity(Number(value), unit);
     case "significant":
       return unit || Number.isInteger(value)
         ? quantity(Number(value), unit)

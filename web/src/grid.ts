@@ -1,10 +1,11 @@
 // A table's rows, sortable by any column.
 import { button, element, inBatches, span } from "./dom";
 import { cell, heading, quantity } from "./format";
-import { type Field, type Row, type Table, extent, fields, isNumeric } from "./profile";
+import { type Field, type Row, type Table, extent, fields, isNumeric, isText } from "./profile";
+import { NAME_LENGTH, shorten } from "./shorten";
 
 const FIRST_ROWS = 12;
-const PROSE = ["reason", "finding", "evidence", "detail", "without", "fix"];
+const PROSE = ["reason", "finding", "evidence", "detail", "without", "fix", "fields", "columns"];
 const collator = new Intl.Collator("en", { numeric: true });
 
 function isWorthShowing(table: Table, column: Field): boolean {
@@ -20,13 +21,23 @@ function compareBy(column: Field, direction: number): (a: Row, b: Row) => number
   return (a, b) => {
     const [first, second] = [column.get(a), column.get(b)];
     if (first === null || second === null) return Number(first === null) - Number(second === null);
+    const [isFirstText, isSecondText] = [first, second].map(
+      (value) => column.type === "string" || isText(value),
+    );
     return (
       direction *
-      (column.type === "string"
+      (isFirstText && isSecondText
         ? collator.compare(`${first}`, `${second}`)
-        : Number(first) - Number(second))
+        : Number(isFirstText) - Number(isSecondText) || Number(first) - Number(second))
     );
   };
+}
+
+function isShortened(table: Table, column: Field): boolean {
+  return (
+    !PROSE.includes(column.name) &&
+    table.rows.some((row) => `${column.get(row)}`.length > NAME_LENGTH)
+  );
 }
 
 function describeCut(table: Table): string {
@@ -78,7 +89,7 @@ export class Grid {
     this.box.replaceChildren(
       element(
         "div",
-        { class: "scroll" },
+        { class: this.isWide ? "scroll whole" : "scroll" },
         element(
           "table",
           {},
@@ -96,12 +107,16 @@ export class Grid {
   }
 
   private drawWidener(): HTMLElement | false {
-    const widener = button(this.isWide ? "Fewer columns" : "All columns", () => {
+    const hidesColumns = this.usual.length < this.all.length;
+    const [less, more] = hidesColumns
+      ? ["Fewer columns", "All columns"]
+      : ["Short names", "Full names"];
+    const widener = button(this.isWide ? less : more, () => {
       this.isWide = !this.isWide;
       this.redraw(".widen");
     });
     widener.className = "widen";
-    return this.usual.length < this.all.length && widener;
+    return (hidesColumns || this.all.some((column) => isShortened(this.table, column))) && widener;
   }
 
   private drawHeading(column: Field): HTMLElement {
@@ -118,18 +133,16 @@ export class Grid {
   private drawCell(column: Field, row: Row, longest: number): HTMLElement {
     const text = cell(this.table, column, row);
     const kind = longest > 0 ? "barred" : PROSE.includes(column.name) ? "prose" : "";
-    const isPath = column.show === "where-file";
+    const short =
+      column.show === "where-file" ? text.replace(/^.+(\/[^/]+\/[^/]+)$/, "…$1") : shorten(text);
+    const shown = this.isWide || kind === "prose" ? text : short;
     return element(
       "td",
       {
         class: `${column.type} ${kind}`,
       },
       longest > 0 && span("share", 0, column.number(row) / longest || 0),
-      element(
-        "span",
-        text.length > 40 || isPath ? { title: text } : {},
-        isPath ? text.replace(/^.+(\/[^/]+\/[^/]+)$/, "…$1") : text,
-      ),
+      element("span", text.length > NAME_LENGTH || shown !== text ? { title: text } : {}, shown),
     );
   }
 }

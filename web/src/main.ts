@@ -5,7 +5,7 @@ import "./style.css";
 import { element } from "./dom";
 import { title } from "./format";
 import { about, answer } from "./overview";
-import type { Profile, Table } from "./profile";
+import { type Profile, type Table, settleTypes } from "./profile";
 import { section } from "./section";
 import { themeButton } from "./theme";
 
@@ -20,6 +20,7 @@ function arrange(profile: Profile): Table[] {
     ["latency_over_time", "routes"],
     ["orders", "models"],
     ["timings", "runs"],
+    ["clusters", "resources"],
   ]);
   const names = profile.tables.map((table) => table.name);
   function place(table: Table): number {
@@ -45,7 +46,9 @@ function main(): void {
   const header = document.querySelector("header");
   const tables = arrange(profile);
   const link = (id: string, text: string) => element("a", { href: `#${id}` }, text);
+  const facts = about(profile);
 
+  tables.forEach(settleTypes);
   header?.append(...answer(profile));
   document.body.prepend(
     element(
@@ -53,18 +56,12 @@ function main(): void {
       { "aria-label": "Contents" },
       element("strong", {}, "Kerf"),
       ...tables.map((table, i) => link(`table-${i}`, title(table))),
-      link("about", "About this result"),
+      facts && link("about", "About this result"),
       themeButton(),
     ),
   );
   document.body.append(
-    element(
-      "main",
-      {},
-      header,
-      ...tables.map((table, i) => section(table, `table-${i}`)),
-      about(profile),
-    ),
+    element("main", {}, header, ...tables.map((table, i) => section(table, `table-${i}`)), facts),
   );
   document.addEventListener("keydown", focusNearestSearch);
 }

@@ -15,7 +15,10 @@ function next(text: string): HTMLElement {
 }
 
 export function answer(profile: Profile): Node[] {
+  const sql = profile.meta?.sql;
   const parts: Child[] = [
+    typeof sql === "string" &&
+      element("p", { class: "sql" }, element("code", {}, sql.split(/\r?\n/).map(safe).join("\n"))),
     profile.subtitle && element("p", { class: "subtitle" }, safe(profile.subtitle)),
     profile.notes.length > 0 &&
       element(
@@ -30,7 +33,7 @@ export function answer(profile: Profile): Node[] {
 
 function facts(name: string, value: unknown): [string, string][] {
   const unit = guessUnit(name);
-  if (value === null) return [];
+  if (value === null || value === "" || name === "sql") return [];
   if (Array.isArray(value)) {
     const isWords = value.length > 0 && value.every((item) => typeof item !== "object");
     return isWords ? [[heading({ name }), safe(value.join(" "))]] : [];
@@ -40,23 +43,27 @@ function facts(name: string, value: unknown): [string, string][] {
       facts(`${name} ${inner}`.trim(), member),
     );
   }
-  const isQuantity = typeof value === "number" && !/(^|[ _])[pt]id$/.test(name);
+  if (typeof value === "boolean") return [[heading({ name }), value ? "yes" : "no"]];
+  const isQuantity = typeof value === "number" && !/(^|[ _])([pt]id|seed)$/.test(name);
   return [[heading({ name, unit }), isQuantity ? quantity(value, unit) : safe(`${value}`)]];
 }
 
-export function about(profile: Profile): HTMLElement {
-  const list = (source: unknown) =>
-    element(
-      "dl",
-      {},
-      ...facts("", source).map(([name, text]) =>
+export function about(profile: Profile): HTMLElement | false {
+  const lists = [profile.summary, profile.meta]
+    .map((source) =>
+      facts("", source).map(([name, text]) =>
         element("div", {}, element("dt", {}, name), element("dd", {}, text)),
       ),
-    );
-  return element(
-    "section",
-    { id: "about" },
-    element("h2", {}, "About this result"),
-    element("div", { class: "facts" }, list(profile.summary), list(profile.meta)),
+    )
+    .filter((entries) => entries.length)
+    .map((entries) => element("dl", {}, ...entries));
+  return (
+    lists.length > 0 &&
+    element(
+      "section",
+      { id: "about" },
+      element("h2", {}, "About this result"),
+      element("div", { class: "facts" }, ...lists),
+    )
   );
 }

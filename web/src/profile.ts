@@ -6,7 +6,7 @@ export type Row = Value[];
 
 export interface Column {
   name: string;
-  type: "string" | "integer" | "number" | "boolean";
+  type: "string" | "integer" | "number" | "boolean" | "any";
   unit?: string;
   better?: "lower" | "higher";
   heading?: string;
@@ -66,6 +66,20 @@ export function has(table: Table, ...names: string[]): boolean {
 
 export function isNumeric(column: Column): boolean {
   return column.type === "integer" || column.type === "number";
+}
+
+/** Whether a value in a column of the type any is text, and no integer that came as digits. */
+export function isText(value: Value): value is string {
+  return typeof value === "string" && !/^-?[1-9]\d{15,19}$/.test(value);
+}
+
+/** SQL cannot say beforehand what a column holds, but the page has all its rows. */
+export function settleTypes(table: Table): void {
+  table.schema.columns.forEach((column, index) => {
+    const values = column.type === "any" ? table.rows.map((row) => row[index] ?? null) : [];
+    if (values.length && !values.some(isText))
+      column.type = values.every((value) => Number.isInteger(Number(value))) ? "integer" : "number";
+  });
 }
 
 /** Parts rows by their values in these columns, in the order of their first rows. */

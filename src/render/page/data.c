@@ -153,10 +153,11 @@ char *kerf_page_make_data(const KerfProfile *profile, const GPtrArray *tables,
 	kerf_json_append(json, profile->meta);
 	g_string_append(json, ",\"summary\":");
 	kerf_json_append(json, profile->summary);
-	g_string_append(json, ",\"notes\":[");
+	g_string_append(json, ",\"tables\":[");
+	append_tables(json, tables, options);
+	/* A streamed table adds notes as it ends. */
+	g_string_append(json, "],\"notes\":[");
 	for (guint i = 0; i < profile->notes->len; i++)
 		append_text(json, i ? "," : "", profile->notes->pdata[i]);
-	g_string_append(json, "],\"tables\":[");
-	append_tables(json, tables, options);
 	return g_string_free(g_string_append(json, "]}"), FALSE);
 }

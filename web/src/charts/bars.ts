@@ -2,8 +2,9 @@
 import { type Child, element, inBatches, key, span } from "../dom";
 import { cell, heading, label, tick } from "../format";
 import { type Row, type Table, extent, field } from "../profile";
+import { shorten } from "../shorten";
 import { type Chart, type Rows, figures } from "./chart";
-import { WIDEST_LINEAR, logTicks, roundTicks } from "./ticks";
+import { WIDEST_LINEAR, logTicks, reinIn, roundTicks } from "./ticks";
 
 const FIRST_BARS = 12;
 
@@ -34,7 +35,9 @@ function scaleLinearly(numbers: number[], unit: string | undefined, origin: numb
   const [least, most] = extent([...numbers, origin]);
   const margin = (most - least || 1) * 0.03;
   const [low, high] = [least === 0 && !origin ? 0 : least - margin, most + margin];
-  return [(number) => (number - low) / (high - low), roundTicks(low, high, 6, unit)];
+  const isCount = !unit && !origin && numbers.filter(Number.isFinite).every(Number.isInteger);
+  const ticks = roundTicks(low, high, 6, unit).filter((at) => !isCount || Number.isInteger(at));
+  return [(number) => (number - low) / (high - low), ticks];
 }
 
 function scaleByRatio(numbers: number[], unit?: string): Scale {
@@ -84,9 +87,9 @@ export function lane(name: string, marks: Child[], text: string): HTMLElement {
   return element(
     "div",
     { class: "lane", role: "listitem" },
-    element("span", { class: "name", title: name }, name),
+    element("span", { class: "name", title: name }, shorten(name)),
     element("span", { class: "track" }, ...marks),
-    element("span", { class: "value" }, text),
+    element("span", { class: "value", title: text }, text),
   );
 }
 
@@ -94,12 +97,11 @@ function drawBars(table: Table, bars: Bars, rows: Rows): Child[] {
   const { name, range, origin = 0 } = bars;
   const [value, beside] = [field(table, bars.value), field(table, bars.beside ?? "")];
   const [low, high] = [field(table, range?.[0] ?? ""), field(table, range?.[1] ?? "")];
-  const [least, most] = extent([origin ?? 0, ...rows.map(value.number)]);
-  // One wild interval would squeeze all the others, so it runs off the edge instead.
-  const reach = range?.[2] ? Infinity : 2 * (most - least) || Infinity;
-  const ends = [low, high]
-    .flatMap((each) => rows.map(each.number))
-    .map((end) => Math.min(Math.max(end, least - reach), most + reach));
+  const ends = reinIn(
+    [low, high].flatMap((each) => rows.map(each.number)),
+    [origin ?? 0, ...rows.map(value.number)],
+    range?.[2] ? Infinity : 2,
+  );
   const ruler = makeRuler(
     [...ends, ...rows.map(value.number), ...rows.map(beside.number)],
     bars.axis ?? heading(value),
@@ -133,7 +135,7 @@ function drawBars(table: Table, bars: Bars, rows: Rows): Child[] {
   const entries: [string, string][] = [
     [range || origin === null ? "first dots" : "first bars", heading(value)],
   ];
-  if (range) entries.push(["first line", range[2] ?? "95% interval"]);
+  if (range && ends.some(Number.isFinite)) entries.push(["first line", range[2] ?? "95% interval"]);
   if (bars.beside) entries.push(["second mark", heading(beside)]);
   return [
     entries.length > 1 && key(...entries),

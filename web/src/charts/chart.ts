@@ -1,6 +1,7 @@
 import { type Child, element, inBatches } from "../dom";
 import { label } from "../format";
 import { type Row, type Table, group } from "../profile";
+import { shorten } from "../shorten";
 
 const FIRST_FIGURES = 6;
 
@@ -43,7 +44,8 @@ export function figures(
           element(
             "figure",
             {},
-            caption(members[0]) && element("figcaption", {}, caption(members[0])),
+            caption(members[0]) &&
+              element("figcaption", { title: caption(members[0]) }, shorten(caption(members[0]))),
             ...draw(members),
           ),
       ),

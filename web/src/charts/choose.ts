@@ -1,6 +1,6 @@
 // Which picture a table gets: one made for its name, or else the one that its view asks for.
-import { cell, label } from "../format";
-import { type Row, type Table, field, has } from "../profile";
+import { label } from "../format";
+import { type Row, type Table, has } from "../profile";
 import { type Bars, bars } from "./bars";
 import type { Chart } from "./chart";
 import { type Curve, curve, hintedCurve, histogram, history, percentiles } from "./curves";
@@ -28,6 +28,12 @@ const BARS = new Map<string, Bars>(
       value: "mean_ns",
       range: ["min_ns", "max_ns", "least to most of any rank"],
       axis: "time in a rank",
+    },
+    rank_times: {
+      name: ["rank", "host"],
+      separator: " on ",
+      value: "work_ns",
+      axis: "time outside MPI",
     },
     regions: {
       name: ["name"],
@@ -79,7 +85,7 @@ const CURVES = new Map<string, Curve>(
       y: { label: "gain for the program" },
       series: [["gain_pct", "joined"]],
       band: ["low_pct", "high_pct"],
-      sharesY: true,
+      sharesAxes: true,
     },
     heap_over_time: {
       x: SINCE_START,
@@ -114,8 +120,7 @@ function sourceLines(table: Table): Chart | undefined {
 }
 
 function clusters(table: Table, low: string, high: string, value: string): Chart | undefined {
-  const name = (row: Row) =>
-    [low, high].map((end) => cell(table, field(table, end), row)).join(" to ");
+  const name = (row: Row) => label(table, row, [low, high], " to ");
   return bars(table, { by: ["name", "module"], name, value });
 }
 

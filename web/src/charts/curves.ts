@@ -3,6 +3,7 @@ import { cell, heading, label, quantity, tick, unitIn } from "../format";
 import { type Field, type Row, type Table, extent, field, fields, isNumeric } from "../profile";
 import { type Chart, figures } from "./chart";
 import { type Axis, type Series, drawPlot } from "./plot";
+import { reinIn } from "./ticks";
 
 const TONES = ["first", "second", "third"] as const;
 
@@ -12,7 +13,7 @@ export interface Curve {
   series: [column: string, mark: Series["mark"], label?: string][];
   band?: [low: string, high: string];
   /** Its figures are there to be compared. */
-  sharesY?: boolean;
+  sharesAxes?: boolean;
 }
 
 function textKeys(table: Table): string[] {
@@ -29,14 +30,13 @@ function sortBy(rows: Row[], column: Field): Row[] {
 
 export function curve(
   table: Table,
-  { x: [xName, xAxis], y, series, band, sharesY }: Curve,
+  { x: [xName, xAxis], y, series, band, sharesAxes }: Curve,
 ): Chart | undefined {
   const [x, first] = [field(table, xName), field(table, series[0]?.[0] ?? "")];
   const keeps = (row: Row) => isNumeric(x) && Number.isFinite(x.number(row) + first.number(row));
-  const all = [first.name, ...(band ?? [])].flatMap((name) =>
-    table.rows.map(field(table, name).number),
-  );
-  const covers = sharesY ? extent(all) : undefined;
+  const values = table.rows.map(first.number);
+  const ends = (band ?? []).flatMap((name) => table.rows.map(field(table, name).number));
+  const covers = sharesAxes ? extent([...values, ...reinIn(ends, values, 1)]) : undefined;
 
   return figures(table, { by: textKeys(table), keeps }, (members) => {
     const rows = sortBy(members, x);
@@ -44,6 +44,7 @@ export function curve(
     return drawPlot({
       x: axisOf(x, {
         floats: true,
+        covers: sharesAxes ? extent(table.rows.map(x.number)) : undefined,
         ...xAxis,
         mayBeLog: xAxis?.mayBeLog && read(xName).every((at) => at > 0),
       }),

@@ -105,7 +105,7 @@ class Flame implements Chart {
       .resetHeightOnZoom(true)
       .transitionDuration(0)
       .sort((a, b) => b.data.value - a.data.value)
-      .label((spot) => describe(spot.data, root, this.metric))
+      .label((spot) => describe(spot.data, root, this.metric, spot.data.fullName))
       .color((spot) => paint(spot.data, this.metric))
       .onHover((spot) => (this.reading.textContent = describe(spot.data, root, this.metric)))
       .onClick((spot) => this.moveTo(spot));

@@ -1,9 +1,12 @@
 // The frames of a flame graph, and what each says.
 import { heading, quantity, safe, signed } from "../format";
 import { type Field, type Table, type Tree, field } from "../profile";
+import { shorten } from "../shorten";
 
 export interface Frame {
+  /** As it is drawn. */
   name: string;
+  fullName: string;
   /** Its width, with its callees. */
   value: number;
   /** In a comparison, the two sides. */
@@ -45,10 +48,13 @@ export function listMetrics(table: Table, tree: Tree): Metric[] {
 
 export function growFrames(tree: Tree, metric: Metric): Frame | undefined {
   const frames: Frame[] = [];
+  const fullNames = tree.names.map(safe);
+  const names = fullNames.map(shorten);
   for (const [parent, name, ...sums] of tree.nodes) {
     const read = (column = "") => sums[tree.columns.indexOf(column)] ?? 0;
     const frame = {
-      name: safe(tree.names[name] ?? ""),
+      name: names[name] ?? "",
+      fullName: fullNames[name] ?? "",
       value: read(metric.column.name),
       old: read(metric.sides?.[0]),
       new: read(metric.sides?.[1]),
@@ -63,23 +69,23 @@ export function growFrames(tree: Tree, metric: Metric): Frame | undefined {
 /** Marks the frames whose names hold every word. Returns their weight, less nested ones. */
 export function search(frame: Frame, words: string[], isRoot = true): number {
   const below = frame.children.reduce((sum, child) => sum + search(child, words, false), 0);
-  const name = frame.name.toLowerCase();
+  const name = frame.fullName.toLowerCase();
   frame.isFound = !isRoot && words.length > 0 && words.every((word) => name.includes(word));
   return frame.isFound ? frame.value : below;
 }
 
-export function describe(frame: Frame, root: Frame, metric: Metric): string {
+export function describe(frame: Frame, root: Frame, metric: Metric, name = frame.name): string {
   const amount = (number: number) => quantity(number, metric.column.unit);
   if (!metric.sides) {
     const share = quantity((100 * frame.value) / root.value, "%");
-    return `${frame.name}: ${amount(frame.value)} ${metric.label}, ${share}`;
+    return `${name}: ${amount(frame.value)} ${metric.label}, ${share}`;
   }
   const change = !frame.old
     ? "new"
     : !frame.new
       ? "gone"
       : signed(100 * (frame.new / frame.old - 1), "%");
-  return `${frame.name}: ${amount(frame.old)} → ${amount(frame.new)}, ${change}`;
+  return `${name}: ${amount(frame.old)} → ${amount(frame.new)}, ${change}`;
 }
 
 export function paint(frame: Frame, metric: Metric): string {

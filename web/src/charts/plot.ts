@@ -2,12 +2,13 @@
 import uPlot from "uplot";
 
 import { element, key, onWidth } from "../dom";
-import { quantity, tick } from "../format";
+import { quantity, ticks } from "../format";
 import { extent } from "../profile";
 import { colour, onTheme } from "../theme";
 import { WIDEST_LINEAR, logTicks, roundTicks } from "./ticks";
 
 const HEIGHT = 250;
+const HINT = "Arrow keys read its points, Enter zooms, Escape zooms out.";
 const FONT = "12px system-ui, sans-serif";
 
 export interface Axis {
@@ -17,7 +18,7 @@ export interface Axis {
   /** For an axis of places that are no quantity: the text at a whole number. */
   name?: (place: number) => string;
   range?: [number, number];
-  /** Numbers that it reaches, besides those that are drawn. */
+  /** Numbers that it reaches, in place of those that are drawn. */
   covers?: number[];
   /** It need not reach down to zero. */
   floats?: boolean;
@@ -41,7 +42,8 @@ export interface Plot {
 }
 
 function makeAxis(axis: Axis, numbers: number[], isUpright: boolean): [uPlot.Scale, uPlot.Axis] {
-  const [least, most] = extent(numbers.concat(axis.covers ?? []));
+  const [least, most] = extent(axis.covers ?? numbers);
+  const [first, last] = extent(numbers);
   const [leastAboveZero] = extent(numbers.filter((number) => number > 0));
   const isLog = Boolean(axis.mayBeLog) && least >= 0 && most / leastAboveZero > WIDEST_LINEAR;
   const [low, high] = axis.floats ? [least, most] : [Math.min(least, 0), Math.max(most, 0)];
@@ -64,7 +66,7 @@ function makeAxis(axis: Axis, numbers: number[], isUpright: boolean): [uPlot.Sca
     {
       time: false,
       distr: isLog ? 3 : 1,
-      range: (_, from, to) => (!isUpright && (from > least || to < most) ? [from, to] : range),
+      range: (_, from, to) => (!isUpright && (from > first || to < last) ? [from, to] : range),
     },
     {
       label: isLog ? `${axis.label} (log scale)` : axis.label,
@@ -77,7 +79,7 @@ function makeAxis(axis: Axis, numbers: number[], isUpright: boolean): [uPlot.Sca
       filter: (_, all) => all,
       ticks: { show: false },
       grid: { stroke: () => colour("grid"), width: 1 },
-      values: (_, all) => all.map((at) => axis.name?.(at) ?? tick(at, axis.unit)),
+      values: (_, all) => (axis.name ? all.map(axis.name) : ticks(all, axis.unit)),
     },
   ];
 }
@@ -130,6 +132,17 @@ function readOut(plot: Plot, index: number): string {
   );
 }
 
+function zoomWithKeys(box: HTMLElement, plot: Plot, drawn: uPlot): void {
+  box.addEventListener("keydown", (event) => {
+    const width = drawn.over.clientWidth;
+    const point = drawn.valToPos(plot.places[drawn.cursor.idx ?? -1] ?? NaN, "x");
+    const middle = Number.isFinite(point) ? point : width / 2;
+    const halfwayTo = (edge: number) => drawn.posToVal((middle + edge) / 2, "x");
+    if (event.key === "Enter") drawn.setScale("x", { min: halfwayTo(0), max: halfwayTo(width) });
+    if (event.key === "Escape") drawn.setData(drawn.data);
+  });
+}
+
 function stepWithKeys(box: HTMLElement, plot: Plot, drawn: uPlot): void {
   box.addEventListener("keydown", (event) => {
     const [at, last] = [drawn.cursor.idx ?? -1, plot.places.length - 1];
@@ -156,7 +169,7 @@ export function drawPlot(plot: Plot): Node[] {
     class: "plot",
     tabindex: "0",
     role: "img",
-    "aria-label": `${plot.y.label} against ${plot.x.label}. Arrow keys read its points.`,
+    "aria-label": `${plot.y.label} against ${plot.x.label}. ${HINT}`,
   });
   const reading = element("output", { "aria-live": "polite" });
   const banded = plot.series.filter((series) => series.band);
@@ -206,8 +219,9 @@ export function drawPlot(plot: Plot): Node[] {
   onWidth(box, (width) => drawn.setSize({ width, height: HEIGHT }));
   onTheme(box, () => drawn.redraw(true, true));
   stepWithKeys(box, plot, drawn);
+  zoomWithKeys(box, plot, drawn);
   const entries = plot.series.flatMap(({ label, mark, tone, band }): [string, string][] =>
-    band
+    band?.[0].some(Number.isFinite)
       ? [
           [`${tone} ${mark}`, label],
           [`${tone} band`, "95% interval"],

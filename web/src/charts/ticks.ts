@@ -1,4 +1,5 @@
 import { scaleOf } from "../format";
+import { extent } from "../profile";
 
 /** Numbers that span more than this ratio get a logarithmic axis, where one is allowed. */
 export const WIDEST_LINEAR = 60;
@@ -28,4 +29,11 @@ export function logTicks(low: number, high: number, count: number, unit?: string
     .filter((exponent) => exponent % stride === 0)
     .flatMap((exponent) => multiples.map((multiple) => multiple * base ** exponent))
     .filter((number) => number >= low && number <= high);
+}
+
+/** One wild interval would squeeze all values, so its ends stop this many of their spans away. */
+export function reinIn(ends: number[], values: number[], spans: number): number[] {
+  const [least, most] = extent(values);
+  const reach = spans * (most - least) || Infinity;
+  return ends.map((end) => Math.min(Math.max(end, least - reach), most + reach));
 }
