@@ -8,11 +8,11 @@
 #include "exchange/import.h"
 #include "exchange/load.h"
 #include "profile/file.h"
-#include "query/file/dump.h"
+#include "query/dump.h"
 #include "query/query.h"
 #include "render/render.h"
 
-#define LAST_FORMAT KERF_FORMAT_MARKDOWN
+#define LAST_FORMAT KERF_FORMAT_HTML
 #define THRESHOLD_PCT 5
 #define FEW_ROWS 3
 
@@ -32,6 +32,8 @@ static void render(const KerfProfile *profile, KerfRenderOptions options)
 	fclose(out);
 	if (options.format == KERF_FORMAT_TEXT)
 		g_assert_null(memchr(text, '\033', size));
+	if (options.format == KERF_FORMAT_HTML)
+		g_assert_null(strstr(text, FUZZ_MARKUP));
 	if (is_whole && options.format == KERF_FORMAT_JSON) {
 		kerf_profile_free(kerf_profile_parse(text, size, &error));
 		g_assert_no_error(error);

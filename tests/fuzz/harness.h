@@ -10,6 +10,8 @@
 
 /* Parts one input into several files. seeds.py has it too. */
 #define FUZZ_SEPARATOR "\n#PART\n"
+/* Mutations put this into text, and it must not reach a page as it is. */
+#define FUZZ_MARKUP "<x-fuzz>"
 
 typedef struct {
 	const char *name;

@@ -2,9 +2,7 @@
  * Changes of single bytes seldom turn one valid value into another, and most of Kerf lies behind
  * its parsers. So half of all mutations replace a whole value: with an extreme, or with another.
  */
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "harness.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
@@ -33,6 +31,7 @@ static const char *const extremes[] = {
 	"\"\"",
 	"[]",
 	"{}",
+	"\"\\u001b</script>" FUZZ_MARKUP "\"",
 	"9223372036854775807",
 	"-9223372036854775808",
 	"18446744073709551615",
