@@ -21,7 +21,7 @@ def write_many_stacks(path: Path) -> None:
     pick = random.Random(1).choices
     names = [f"space::Class<std::vector<int>, {i}>::method" for i in range(20_000)]
     with path.open("w") as file:
-        for _ in range(200_000):
+        for _ in range(100_000):
             print(";".join([*pick(names[:4], k=6), *pick(names, k=14)]), 1, file=file)
 
 
@@ -43,4 +43,4 @@ def size_and_speed() -> Iterator[Figure]:
     run(*tracing.kerf_command("--sample", "--txn", "step_4"), "nested", 10 * tracing.CALLS)
     yield from measure_page("100 M events: calls, samples, transactions", "bench.kerf")
     write_many_stacks(Path("many.folded"))
-    yield from measure_page("200,000 different stacks", "many.folded")
+    yield from measure_page("100,000 different stacks", "many.folded")
