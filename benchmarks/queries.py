@@ -19,6 +19,7 @@ QUERIES = {
     "slowest of each_call": "SELECT * FROM each_call ORDER BY duration_ns DESC LIMIT 10",
     "all of each_call as CSV": "SELECT * FROM each_call",
     "all of each_event as CSV": "SELECT * FROM each_event",
+    "all of each_event as JSON": "SELECT * FROM each_event",
 }
 ON_TRANSACTIONS = "SELECT route, max(duration_ns) FROM each_transaction GROUP BY 1"
 EXPORT = "export --to sqlite"
@@ -27,8 +28,8 @@ EXPORT = "export --to sqlite"
 def command(name: str) -> list[Word]:
     if name == EXPORT:
         return [KERF, "export", "bench.kerf", "--to=sqlite", "-o", fresh("bench.db")]
-    return [KERF, "query", "bench.kerf", QUERIES.get(name, ON_TRANSACTIONS), "--format=csv", "-o",
-            "/dev/null"]
+    return [KERF, "query", "bench.kerf", QUERIES.get(name, ON_TRANSACTIONS), "-o", "/dev/null",
+            "--format=json" if name.endswith("JSON") else "--format=csv"]
 
 
 def measure_speeds(names: list[str]) -> Iterator[Figure]:
