@@ -16,7 +16,8 @@ char *kerf_gain_describe(KerfGain gain)
 {
 	if (!isfinite(gain.low_pct + gain.high_pct))
 		return g_strdup_printf("%ld%%", lround(gain.pct));
-	return g_strdup_printf("%ld%% (%ld to %ld)", lround(gain.pct), lround(gain.low_pct), lround(gain.high_pct));
+	return g_strdup_printf("%ld%% (%ld to %ld)", lround(gain.pct), lround(gain.low_pct),
+			       lround(gain.high_pct));
 }
 
 KerfLead *kerf_inquiry_add_lead(KerfInquiry *inquiry, const char *name, double cpu_pct,
@@ -61,7 +62,8 @@ bool kerf_lead_seems_idle(const KerfLead *lead)
 
 bool kerf_lead_is_idle(const KerfLead *lead)
 {
-	return kerf_lead_seems_idle(lead) && lead->if_halved.high_pct < SURELY_IDLE_SHARE * lead->cpu_pct / 2;
+	return kerf_lead_seems_idle(lead) &&
+	       lead->if_halved.high_pct < SURELY_IDLE_SHARE * lead->cpu_pct / 2;
 }
 
 uint64_t kerf_inquiry_allot(const KerfInquiry *inquiry, double share)
@@ -77,18 +79,14 @@ char *kerf_inquiry_locate(const KerfInquiry *inquiry, const char *name)
 	return g_build_filename(inquiry->options->dir, name, NULL);
 }
 
-static void ignore(const char *text G_GNUC_UNUSED)
-{
-}
-
 KerfRecordOptions kerf_inquiry_describe_run(const KerfInquiry *inquiry, const char *output)
 {
 	return (KerfRecordOptions){ .command = inquiry->options->command,
 				    .output = output,
 				    .debug_dirs = inquiry->options->debug_dirs,
 				    .server = inquiry->options->server,
-				    .warn = ignore,
-				    .tell = ignore };
+				    .warn = kerf_notes_ignore,
+				    .tell = kerf_notes_ignore };
 }
 
 bool kerf_step_begin(KerfInquiry *inquiry, const char *step, const char *name)

@@ -32,10 +32,6 @@ static bool matters(const KerfLead *lead)
 	return lead->if_halved.pct >= KERF_LEAST_GAIN_PCT && !kerf_lead_seems_idle(lead);
 }
 
-static void ignore(const char *text G_GNUC_UNUSED)
-{
-}
-
 static bool capture(KerfInquiry *inquiry, const char *dir, const char *const *names)
 {
 	g_autofree char *samples = kerf_inquiry_locate(inquiry, KERF_SAMPLES_DIR);
@@ -53,7 +49,7 @@ static bool capture(KerfInquiry *inquiry, const char *dir, const char *const *na
 		.timeout_ns = KERF_NS_PER_SECOND,
 		.debug_dirs = inquiry->options->debug_dirs,
 		.server = inquiry->options->server,
-		.tell = ignore,
+		.tell = kerf_notes_ignore,
 	};
 	g_autoptr(KerfProfile) regions = NULL;
 	g_autoptr(GError) failure = NULL;

@@ -8,7 +8,6 @@
 #include "target/process.h"
 
 #define STEP "sampling"
-#define SAMPLE_HZ 999
 #define BUDGET_SHARE 0.125
 #define ONE_THREAD_SHARE 0.95
 #define FEW_SAMPLES 100
@@ -22,7 +21,7 @@ bool kerf_advise_sample(KerfInquiry *inquiry, GError **error)
 	bool is_recorded;
 	int status = 0;
 
-	record.sample_hz = SAMPLE_HZ;
+	record.sample_hz = KERF_SAMPLE_HZ;
 	if (!kerf_step_begin(inquiry, STEP, NULL))
 		return kerf_fail(error,
 				 "Kerf was interrupted before %s had run" KERF_FIX "run it again",

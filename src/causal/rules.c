@@ -61,7 +61,8 @@ bool kerf_rule_matches_module(KerfRule *rule, KerfModule *module)
 	return matches;
 }
 
-bool kerf_rule_matches_function(KerfRule *rule, const KerfFrame *frame)
+/* A line stands for the function that holds it. */
+static bool matches_function(KerfRule *rule, const KerfFrame *frame)
 {
 	const KerfSite *site = rule->site;
 	bool matches;
@@ -81,7 +82,7 @@ bool kerf_rule_matches(KerfRule *rule, const KerfFrame *frame)
 {
 	return rule->is_line
 		       ? kerf_site_matches_line(rule->site, frame->source.file, frame->source.line)
-		       : kerf_rule_matches_function(rule, frame);
+		       : matches_function(rule, frame);
 }
 
 static bool matches_place(KerfRule *rule, const KerfFrame *frame)
@@ -103,7 +104,7 @@ bool kerf_rules_cover(GArray *rules, const KerfFrame *frame)
 	for (guint i = 0; i < rules->len; i++) {
 		KerfRule *rule = &g_array_index(rules, KerfRule, i);
 
-		is_covered |= kerf_rule_matches_function(rule, frame) || matches_place(rule, frame);
+		is_covered |= matches_function(rule, frame) || matches_place(rule, frame);
 	}
 	return is_covered;
 }

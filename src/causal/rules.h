@@ -24,8 +24,6 @@ GArray *kerf_rules_new(const char *const *texts, GError **error);
 
 /* Whether it names any function of @module. */
 bool kerf_rule_matches_module(KerfRule *rule, KerfModule *module);
-/* A line stands for the function that holds it. */
-bool kerf_rule_matches_function(KerfRule *rule, const KerfFrame *frame);
 /* A line stands for itself. */
 bool kerf_rule_matches(KerfRule *rule, const KerfFrame *frame);
 

@@ -52,3 +52,8 @@ void kerf_print_note(const char *text)
 {
 	print_message("note", text);
 }
+
+void kerf_print_plain_warning(const char *text)
+{
+	kerf_print_warning("%s", text);
+}

@@ -10,5 +10,6 @@
 void kerf_print_error(const GError *error);
 /* "kerf: warning: ...". KERF_CAUSE and KERF_FIX work here too. */
 void kerf_print_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void kerf_print_plain_warning(const char *text);
 /* "kerf: note: ...". */
 void kerf_print_note(const char *text);

@@ -9,7 +9,6 @@
 #include "target/limit.h"
 #include "target/program.h"
 
-#define SAMPLE_HZ 999
 #define MAX_TRACE_BYTES (UINT64_C(1) << 30)
 /* How much a call's time may differ from run to run, and it still be the same work. */
 #define FIT_FACTOR 1.6
@@ -63,10 +62,6 @@ static bool judge(const KerfRuns *runs, int status, GError **error)
 	       kerf_reruns_check(runs->reruns, runs->options->command[0], status, error);
 }
 
-static void ignore(const char *text G_GNUC_UNUSED)
-{
-}
-
 KerfRecording *kerf_runs_record(KerfRuns *runs, const char *name, const char *const *sites,
 				GError **error)
 {
@@ -74,13 +69,13 @@ KerfRecording *kerf_runs_record(KerfRuns *runs, const char *name, const char *co
 	KerfRecordOptions record = {
 		.command = runs->options->command,
 		.output = dir,
-		.sample_hz = sites ? 0 : SAMPLE_HZ,
+		.sample_hz = sites ? 0 : KERF_SAMPLE_HZ,
 		.sites = sites,
 		.max_size = sites ? MAX_TRACE_BYTES : 0,
 		.debug_dirs = runs->options->debug_dirs,
 		.server = runs->options->server,
-		.warn = ignore,
-		.tell = ignore,
+		.warn = kerf_notes_ignore,
+		.tell = kerf_notes_ignore,
 	};
 	g_autoptr(GError) failure = NULL;
 	KerfLimit limit;
@@ -164,7 +159,7 @@ static bool capture_some(KerfRuns *runs, GArray *wishes, const GArray *owners, G
 		.debug_dirs = runs->options->debug_dirs,
 		.server = runs->options->server,
 		.timeout_ns = runs->options->timeout_ns,
-		.notes = &(KerfNotes){ kept, ignore },
+		.notes = &(KerfNotes){ kept, kerf_notes_ignore },
 	};
 	bool has_progressed = false, is_captured;
 	KerfLimit limit;

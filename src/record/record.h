@@ -9,6 +9,9 @@
 #include "target/server/driver.h"
 #include "wire/heap.h"
 
+/* The usual rate, which is in step with nothing that is timed in milliseconds. */
+#define KERF_SAMPLE_HZ 999
+
 typedef struct KerfConductor KerfConductor;
 
 typedef struct {

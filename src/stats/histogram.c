@@ -90,16 +90,6 @@ uint64_t kerf_histogram_count_below(const KerfHistogram *histogram, uint64_t lim
 	return count;
 }
 
-uint64_t kerf_histogram_mean(const KerfHistogram *histogram)
-{
-	if (!histogram->count)
-		return 0;
-
-	uint64_t remainder = histogram->sum % histogram->count;
-
-	return histogram->sum / histogram->count + (remainder >= histogram->count - remainder);
-}
-
 void kerf_histogram_clear(KerfHistogram *histogram)
 {
 	for (unsigned octave = 0; octave < KERF_HISTOGRAM_OCTAVES; octave++)

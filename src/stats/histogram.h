@@ -53,8 +53,5 @@ uint64_t kerf_histogram_quantile(const KerfHistogram *histogram, double fraction
 /* How many values lie below @limit. Exact if that has at most 7 significant bits. */
 uint64_t kerf_histogram_count_below(const KerfHistogram *histogram, uint64_t limit);
 
-/* Rounded to the nearest integer. 0 when empty. */
-uint64_t kerf_histogram_mean(const KerfHistogram *histogram);
-
 /* Frees the buckets and leaves the histogram empty. */
 void kerf_histogram_clear(KerfHistogram *histogram);

@@ -21,7 +21,8 @@ static char *read_setting(const char *path)
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
-bool kerf_features_read_sysctl(const char *name, int *value)
+/* Reads an integer setting such as "kernel/yama/ptrace_scope"; false if this kernel has none. */
+static bool read_sysctl(const char *name, int *value)
 {
 	g_autofree char *path = g_build_filename("/proc/sys", name, NULL);
 	g_autofree char *text = read_setting(path);
@@ -83,7 +84,7 @@ static KerfRefusal diagnose_perf_permission(bool includes_kernel)
 	int level;
 	KerfRefusal refusal;
 
-	if (!kerf_features_read_sysctl("kernel/perf_event_paranoid", &level) || level <= needed)
+	if (!read_sysctl("kernel/perf_event_paranoid", &level) || level <= needed)
 		return (KerfRefusal){ "the kernel denies perf_event for this process",
 				      "check SELinux or AppArmor, and that the process is yours" };
 	g_snprintf(refusal.cause, sizeof(refusal.cause), "kernel.perf_event_paranoid is %d", level);
@@ -140,8 +141,7 @@ bool kerf_features_diagnose_yama(int highest_scope, KerfRefusal *refusal)
 	};
 	int scope;
 
-	if (!kerf_features_read_sysctl("kernel/yama/ptrace_scope", &scope) ||
-	    scope <= highest_scope)
+	if (!read_sysctl("kernel/yama/ptrace_scope", &scope) || scope <= highest_scope)
 		return false;
 	g_snprintf(refusal->cause, sizeof(refusal->cause), "kernel.yama.ptrace_scope is %d", scope);
 	g_snprintf(refusal->fix, sizeof(refusal->fix), "%s kernel.yama.ptrace_scope=%d",

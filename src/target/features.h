@@ -27,7 +27,5 @@ char *kerf_features_explain_perf_refusal(int errno_value);
 /* Whether kernel.yama.ptrace_scope is above @highest_scope. If so, it fills in @refusal. */
 bool kerf_features_diagnose_yama(int highest_scope, KerfRefusal *refusal);
 
-/* Reads an integer setting such as "kernel/yama/ptrace_scope"; false if this kernel has none. */
-bool kerf_features_read_sysctl(const char *name, int *value);
 /* Whether a seccomp filter applies to this process. */
 bool kerf_features_has_seccomp_filter(void);

@@ -37,3 +37,7 @@ void kerf_notes_warn(KerfNotes *notes, const char *format, ...)
 	add(notes, true, format, arguments);
 	va_end(arguments);
 }
+
+void kerf_notes_ignore(const char *text G_GNUC_UNUSED)
+{
+}

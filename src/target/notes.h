@@ -11,3 +11,6 @@ typedef struct {
 void kerf_notes_add(KerfNotes *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* For what the user may want to stop the run for. */
 void kerf_notes_warn(KerfNotes *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A listener for a run that is one step of some larger work. */
+void kerf_notes_ignore(const char *text);

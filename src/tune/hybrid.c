@@ -11,8 +11,6 @@
 #include "tune/gain.h"
 #include "tune/graft.h"
 
-#define SAMPLE_HZ 999
-
 typedef struct {
 	const KerfHybridOptions *options;
 	KerfScratch *scratch;
@@ -68,20 +66,16 @@ static bool add_graft(Hybrid *hybrid, json_object *winner, GError **error)
 			  kerf_winner_get_text(winner, "name"), reason));
 }
 
-static void ignore(const char *text G_GNUC_UNUSED)
-{
-}
-
 /* One codelet does not tell how much of the program its function is. */
 static bool measure_coverage(const Hybrid *hybrid, json_object *winners, GError **error)
 {
 	g_autofree char *dir = g_build_filename(hybrid->scratch->dir, "samples.kerf", NULL);
 	KerfRecordOptions record = { .command = hybrid->options->command,
 				     .output = dir,
-				     .sample_hz = SAMPLE_HZ,
+				     .sample_hz = KERF_SAMPLE_HZ,
 				     .server = &(KerfServerOptions){ 0 },
-				     .warn = ignore,
-				     .tell = ignore };
+				     .warn = kerf_notes_ignore,
+				     .tell = kerf_notes_ignore };
 	bool is_fine;
 	int status;
 

@@ -46,11 +46,6 @@ static const KerfOption options[] = {
 
 static const KerfOptionGroup group = { "Capturing", options };
 
-static void warn(const char *text)
-{
-	kerf_print_warning("%s", text);
-}
-
 static void wish_clear(gpointer data)
 {
 	KerfWish *wish = data;
@@ -127,7 +122,7 @@ static int run(const KerfArguments *arguments, GError **error)
 	g_autoptr(KerfProfile) profile = NULL;
 	g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(KerfWish));
 	g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
-	KerfNotes notes = { kept, warn };
+	KerfNotes notes = { kept, kerf_print_plain_warning };
 	int status;
 
 	g_array_set_clear_func(wishes, wish_clear);

@@ -83,11 +83,6 @@ static const KerfOptionGroup point_group = { "Progress", points };
 static const KerfOptionGroup experiment_group = { "Experiments", experiments };
 static const KerfOptionGroup control_group = { "Running", controls };
 
-static void warn(const char *text)
-{
-	kerf_print_warning("%s", text);
-}
-
 /* 0 may be listed, but is always measured. */
 static bool parse_speedups(unsigned *speedups_pct, GError **error)
 {
@@ -160,7 +155,7 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->sites = chosen.progress;
 	record->transactions = chosen.latency;
 	record->debug_dirs = kerf_debug_files_get_directories();
-	record->warn = warn;
+	record->warn = kerf_print_plain_warning;
 	record->tell = kerf_print_note;
 	record->server = kerf_server_get_options(error);
 	return record->server && check_times(record, error) &&

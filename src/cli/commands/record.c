@@ -15,7 +15,6 @@
 #include "recording/streams/files.h"
 #include "target/session.h"
 
-#define DEFAULT_HZ 999
 /* Reading more events than this for the summary would keep the user waiting. */
 #define MAX_SUMMARIZED_EVENTS 4000000
 /* Rank 0 sums up all ranks of a job this small, if they end about when it does. */
@@ -43,7 +42,7 @@ static struct {
 
 static const KerfOption sources[] = {
 	{ "sample", "HZ", "Take call stacks of all threads; the default when no source is given",
-	  KERF_INTEGER(&chosen.hz, 1, 50000), .implied = G_STRINGIFY(DEFAULT_HZ) },
+	  KERF_INTEGER(&chosen.hz, 1, 50000), .implied = G_STRINGIFY(KERF_SAMPLE_HZ) },
 	{ "trace", "SITE",
 	  "Record every call of the functions that SITE names; SITE@argN keeps "
 	  "that argument as the call's size",
@@ -109,12 +108,6 @@ static const KerfOptionGroup control_group = { "Recording", controls };
 static bool speaks_for_job(void)
 {
 	return !chosen.record.rank || !chosen.record.rank->number;
-}
-
-static void warn(const char *text)
-{
-	if (speaks_for_job())
-		kerf_print_warning("%s", text);
 }
 
 /* Those of --trace and those of --probes, which may also be a list. NULL if there are none. */
@@ -230,12 +223,13 @@ static bool complete_options(const KerfArguments *arguments, GError **error)
 	record->transactions = chosen.transactions;
 	record->heap = chosen.has_heap ? KERF_HEAP_EXACT + chosen.heap : KERF_HEAP_OFF;
 	record->wrappers = kerf_heap_get_options().wrappers;
-	record->sample_hz =
-		chosen.hz || record->heap || kerf_record_has_hooks(record) ? chosen.hz : DEFAULT_HZ;
+	record->sample_hz = chosen.hz || record->heap || kerf_record_has_hooks(record)
+				    ? chosen.hz
+				    : KERF_SAMPLE_HZ;
 	record->drop_when_full = chosen.has_on_full ? chosen.on_full == ON_FULL_DROP
 						    : kerf_record_is_for_latency(record);
 	record->debug_dirs = kerf_debug_files_get_directories();
-	record->warn = warn;
+	record->warn = kerf_print_plain_warning;
 	record->tell = kerf_print_note;
 	record->server = kerf_server_get_options(error);
 	if (record->server && record->server->load && !kerf_rank_check_is_alone("--load", error))

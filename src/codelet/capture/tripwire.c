@@ -72,8 +72,3 @@ uint64_t kerf_tripwire_take_visits(KerfTripwire *wire, unsigned index, const Ker
 	return read(wire->fd, &wire->counted, sizeof(wire->counted)) > 0 ? wire->counted - before
 									 : 0;
 }
-
-int kerf_tripwire_get_refusal(void)
-{
-	return refusal;
-}

@@ -25,6 +25,3 @@ void kerf_tripwire_clear(KerfTripwire *wire, pid_t tid, unsigned index);
 
 /* The visits since the last call, up to @stop. */
 uint64_t kerf_tripwire_take_visits(KerfTripwire *wire, unsigned index, const KerfStop *stop);
-
-/* Why perf_event is not used, as an errno; or 0. */
-int kerf_tripwire_get_refusal(void);

@@ -37,7 +37,7 @@ static bool is_own(const char *path)
 }
 
 /* Outside the repository, where a build tool would find the project's own files above it. */
-char *kerf_builds_find_cache(GError **error)
+static char *find_cache(GError **error)
 {
 	g_autofree char *usual = g_build_filename(g_get_user_cache_dir(), "kerf", "builds", NULL);
 	g_autofree char *homeless =
@@ -187,8 +187,7 @@ static bool make(const KerfRepository *repository, const KerfBuild *build, const
 KerfBuild *kerf_build_get(const KerfRepository *repository, const KerfVersion *version,
 			  const char *command, KerfLauncher *launcher, GError **error)
 {
-	g_autofree char *cache = kerf_builds_find_cache(error),
-			*key = make_key(repository, version, command);
+	g_autofree char *cache = find_cache(error), *key = make_key(repository, version, command);
 	g_autofree char *dir = cache ? g_build_filename(cache, key, NULL) : NULL;
 	g_autoptr(KerfBuild) build = g_new0(KerfBuild, 1);
 	bool is_built = false;

@@ -21,6 +21,3 @@ char *kerf_builds_describe(const char *command);
 
 /* For a cluster's node, whose home folder other nodes share, without its locks or its CPU. */
 void kerf_builds_keep_on_this_machine(void);
-
-/* Where they are kept. */
-char *kerf_builds_find_cache(GError **error);

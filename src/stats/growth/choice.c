@@ -42,7 +42,8 @@ typedef struct {
 	double point_misfit;               /* the least */
 } Contest;
 
-double kerf_get_distance(double a, double b)
+/* |a - b| as a share of their mean size: from 0 to 2. */
+static double get_distance(double a, double b)
 {
 	if (a == b)
 		return 0;
@@ -61,7 +62,7 @@ static double get_change(const KerfFormula *formula, KerfData data)
 	double middle = kerf_formula_evaluate(formula, data.at[data.count / 2].x);
 	double last = kerf_formula_evaluate(formula, data.at[data.count - 1].x);
 
-	return fmax(kerf_get_distance(first, last), kerf_get_distance(first, middle));
+	return fmax(get_distance(first, last), get_distance(first, middle));
 }
 
 /* Whether the machine may have bent the data, from 0 to 1. Not if many points only scatter. */
@@ -182,8 +183,7 @@ static double get_error(const KerfFormula *formula, KerfData data)
 	double sum = 0;
 
 	for (size_t i = 0; i < data.count; i++)
-		sum += kerf_get_distance(data.at[i].y,
-					 kerf_formula_evaluate(formula, data.at[i].x));
+		sum += get_distance(data.at[i].y, kerf_formula_evaluate(formula, data.at[i].x));
 	return sum / (double)data.count;
 }
 

@@ -31,6 +31,3 @@ bool kerf_choice_make(KerfData data, unsigned models, KerfChoice *choice);
 
 /* Where 95% of new measurements at @x would fall, if the best model or a rival holds there. */
 KerfPrediction kerf_choice_predict(const KerfChoice *choice, double x);
-
-/* |a - b| as a share of their mean size: from 0 to 2. */
-double kerf_get_distance(double a, double b);

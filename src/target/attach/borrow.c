@@ -23,7 +23,8 @@
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |      \
 	 SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(33))
 
-bool kerf_borrow_fail_gone(const KerfBorrower *borrower, GError **error)
+/* For a process that has ended or run another program. Returns false. */
+static bool fail_gone(const KerfBorrower *borrower, GError **error)
 {
 	return kerf_attach_fail(borrower->tracer->pid, error,
 				"it has just ended, or run another program" KERF_FIX
@@ -85,7 +86,7 @@ static bool look_for_thread(const KerfBorrower *borrower, KerfTracee **found, GE
 		    !try_threads(borrower, locks, found, error))
 			return false;
 		if (kerf_remote_is_gone(image->remote))
-			return kerf_borrow_fail_gone(borrower, error);
+			return fail_gone(borrower, error);
 		if (!*found)
 			g_usleep(RETRY_US);
 	}
@@ -213,7 +214,7 @@ static bool fail_call(const KerfBorrower *borrower, const KerfTracee *tracee, bo
 
 	if (tracee->phase == KERF_TRACEE_GONE || (!timed_out && cause == ESRCH) ||
 	    kerf_remote_is_gone(borrower->image->remote))
-		return kerf_borrow_fail_gone(borrower, error);
+		return fail_gone(borrower, error);
 	if (!timed_out)
 		return kerf_attach_fail(borrower->tracer->pid, error,
 					"cannot make its thread %u call a function: %s" KERF_FIX

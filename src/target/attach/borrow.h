@@ -25,6 +25,3 @@ KerfTracee *kerf_borrow_held(const KerfBorrower *borrower);
  */
 bool kerf_borrow_call(const KerfBorrower *borrower, KerfTracee *tracee, KerfArchCall call,
 		      int64_t *result, GError **error);
-
-/* For a process that has ended or run another program. Returns false. */
-bool kerf_borrow_fail_gone(const KerfBorrower *borrower, GError **error);

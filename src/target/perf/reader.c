@@ -228,11 +228,6 @@ bool kerf_perf_sees_kernel(const KerfPerf *perf)
 	return perf->events.sees_kernel;
 }
 
-size_t kerf_perf_get_stack_bytes(const KerfPerf *perf)
-{
-	return perf->events.stack_bytes;
-}
-
 bool kerf_perf_has_processes(const KerfPerf *perf)
 {
 	/* An event hangs up once its task, and all that inherited it, have ended. */

@@ -83,7 +83,6 @@ void kerf_perf_stop(KerfPerf *perf);
 
 /* Whether time in the kernel is sampled too, with the user's stack above it. */
 bool kerf_perf_sees_kernel(const KerfPerf *perf);
-size_t kerf_perf_get_stack_bytes(const KerfPerf *perf);
 bool kerf_perf_has_processes(const KerfPerf *perf);
 
 /* All records from before this time on the monotonic clock have been visited. */

@@ -66,7 +66,6 @@ static void extremes(void **state G_GNUC_UNUSED)
 	KerfHistogram histogram = { 0 };
 
 	assert_int_equal(kerf_histogram_quantile(&histogram, 0.5), 0);
-	assert_int_equal(kerf_histogram_mean(&histogram), 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
 		kerf_histogram_add(&histogram, values[i]);
 	assert_matches(&histogram, values, G_N_ELEMENTS(values));
@@ -83,7 +82,7 @@ static void allocates_only_the_octaves_in_use(void **state G_GNUC_UNUSED)
 	for (int i = 0; i < KERF_HISTOGRAM_OCTAVES; i++)
 		used += histogram.octaves[i] != NULL;
 	assert_int_equal(used, 1);
-	assert_int_equal(kerf_histogram_mean(&histogram), 1536);
+	assert_int_equal(histogram.sum / histogram.count, 1536);
 	kerf_histogram_clear(&histogram);
 	assert_int_equal(histogram.count, 0);
 }
