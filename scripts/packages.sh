@@ -14,12 +14,12 @@ UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
-	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl chromium fonts-dejavu-core)
+	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl chromium fonts-dejavu-core libstb-dev)
 # The tests start their own copies of these, so their system services are not wanted.
 DAEMON_PACKAGES=(munge slurmctld slurmd)
 TEST_PACKAGES+=(openmpi-bin libopenmpi-dev mpich slurm-client "${DAEMON_PACKAGES[@]}")
 FUZZ_PACKAGES=(clang libclang-rt-dev llvm python3 zstd)
-LINT_PACKAGES=(zlib1g-dev clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
+LINT_PACKAGES=(libstb-dev zlib1g-dev clang-format clang-tidy flake8 shellcheck libopenmpi-dev)
 BENCH_PACKAGES=(python3 uftrace linux-perf time python3-barectf babeltrace2
 	lttng-tools liblttng-ust-dev coz-profiler zstd xz-utils bzip2 sqlite3 clang heaptrack
 	hyperfine git zlib1g-dev python3-scipy chromium fonts-dejavu-core)

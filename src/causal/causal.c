@@ -11,6 +11,8 @@
 #define SAMPLE_HZ 769
 /* Only samples tell when a spin begins and ends. */
 #define SPINNING_SAMPLE_HZ 1787
+/* A look at how long a thread has waited for a CPU takes a read of /proc. */
+#define SAMPLES_PER_LOOK 64
 #define BLOCK_SLICES 3
 /* Planning may take one part in so many of the time. */
 #define PLANNING_DIVISOR 10
@@ -198,6 +200,8 @@ static void take_sample(KerfConductor *base, const KerfThread *thread, const Ker
 		kerf_census_add(conduct->census, conduct->collector->namer,
 				space ? space->oldest->mapping.module : NULL, stack, sample);
 
+	if (++conduct->sample_count % SAMPLES_PER_LOOK == 0)
+		kerf_ratio_add(&conduct->queued, kerf_thread_read_queued_share(thread), 1);
 	if (!conduct->has_progress && !conduct->options->is_end_to_end)
 		kerf_suggester_add(conduct->suggester, thread, code);
 }

@@ -7,6 +7,7 @@
 #include "causal/slicer.h"
 #include "causal/suggest.h"
 #include "record/conductor.h"
+#include "stats/ratio.h"
 
 typedef struct {
 	KerfConductor base;
@@ -24,7 +25,8 @@ typedef struct {
 	GArray *block; /* of KerfChoice: what is left to do before the next baseline */
 	KerfTreatment treatment;
 	uint64_t began_ns, next_plan_ns;
-	unsigned known_modules, ready_count;
+	KerfRatio queued; /* the share of their time for which sampled threads had no CPU */
+	unsigned sample_count, known_modules, ready_count;
 	bool is_in_whole_slice, has_progress, has_seen_whole_run, is_clear;
 	bool has_warned_of_sites, has_warned_of_progress;
 } KerfConduct;

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "causal/conduct.h"
 
+#define TOO_QUEUED 0.15
 #define PATIENCE_NS (3 * KERF_NS_PER_SECOND)
 
 /* The first of @rules that names nothing in any module so far, or NULL. */
@@ -164,6 +165,12 @@ static void note_gaps(KerfConduct *conduct)
 						"another line, and --by line finds the busy ones"
 					      : "");
 	}
+	if (kerf_ratio_get(&conduct->queued) > TOO_QUEUED)
+		kerf_notes_add(notes,
+			       "the program's threads waited for a CPU %.0f%% of the time, so the "
+			       "gains come out too low, whatever their intervals say; stop other "
+			       "work on this machine, or use fewer threads",
+			       100 * kerf_ratio_get(&conduct->queued));
 	if (conduct->options->record.server->load)
 		kerf_notes_add(notes,
 			       "the load is not paused, so these gains hold only if it would "

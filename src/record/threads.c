@@ -55,6 +55,16 @@ static uint64_t read_cpu_time(const KerfThread *thread)
 	return times ? g_ascii_strtoull(times, NULL, 10) : 0;
 }
 
+double kerf_thread_read_queued_share(const KerfThread *thread)
+{
+	g_autofree char *times = read_task_file(thread, "schedstat");
+	char *rest = NULL;
+	double running_ns = times ? g_ascii_strtod(times, &rest) : 0;
+	double queued_ns = rest ? g_ascii_strtod(rest, NULL) : 0;
+
+	return queued_ns > 0 ? queued_ns / (running_ns + queued_ns) : 0;
+}
+
 void kerf_thread_set_cpu_time(KerfThread *thread, uint64_t total_ns)
 {
 	thread->cpu_ns = MAX(thread->cpu_ns, total_ns - MIN(total_ns, thread->earlier_cpu_ns));

@@ -33,3 +33,6 @@ void kerf_thread_refresh(KerfThread *thread);
 
 /* Stores what has changed. Unless @is_last, a little more CPU time is not worth a line. */
 void kerf_threads_store(KerfThreads *threads, KerfSymbolLog *log, bool is_last);
+
+/* Of the time for which it has been ready to run, how much it waited for a CPU. 0 if it is gone. */
+double kerf_thread_read_queued_share(const KerfThread *thread);

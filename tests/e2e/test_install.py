@@ -10,6 +10,7 @@ import pytest
 
 import harness
 from harness import rows_by_name, run
+from manual import type_in
 
 # One worker runs them all, so that Kerf is built only once.
 pytestmark = pytest.mark.xdist_group("install")
@@ -72,6 +73,40 @@ def test_it_records_and_reports(installed_kerf, build):
     assert recorded.stdout == run([program, "0.01"]).stdout
     calls = rows_by_name(installed_kerf.json("report", "run.kerf"), "calls")
     assert calls["sqlite3_open"]["calls"] == 1
+
+
+BEFORE_README = r"""
+    cc -O2 -g app.c -o app && cp app app-new && git init -q -b main . && kerf history init
+    printf '[job counts]\ncommand = cat figures.csv\nresults = stdout\n' > kerf.ini
+    printf 'name,metric,value\nparse,steps,10\n' > figures.csv
+    git add kerf.ini figures.csv && git commit -qm One && git switch -qc branch
+    sed -i s/10/20/ figures.csv && git commit -qam Two"""
+AFTER_README = """
+    kerf diff before.kerf before.kerf
+    kerf cluster run.kerf
+    kerf hybrid --runs 1 tuned.json -- ./app
+    kerf extract --region parse --max-error 100 -- ./app
+    kerf cc -O2 app.c -o loops
+    kerf list loops 'loop_*'
+    kerf history run
+    kerf bisect main branch
+    printf 'time,name\\n1,start\\n' > log.csv && kerf import log.csv -o log.kerf
+    kerf doctor && kerf completion bash && kerf help"""
+
+
+def test_the_package_runs_the_readme_and_each_other_command(installed, user_kerf):
+    kerf = harness.Kerf(installed / PREFIXES["deb"] / "bin/kerf", user_kerf.cwd / "project",
+                        as_nobody=user_kerf.as_nobody)
+    user_kerf.run_program("mkdir", kerf.cwd)
+    shutil.copy(harness.PROGRAMS / "manual_app.c", user_kerf.cwd)
+    kerf.run_program("cp", "../manual_app.c", "app.c")
+    readme = re.findall(r"^    (kerf .*)", (harness.ROOT / "README.md").read_text(), re.MULTILINE)
+    lines = [*BEFORE_README.split("\n"), *readme, *AFTER_README.split("\n")]
+
+    for line in lines:
+        type_in(kerf, line.strip())
+    assert set(re.findall(r"(?<!\.)kerf (\w+)", "\n".join(lines))) == set(
+        re.findall(r"^  (\w+)  ", kerf("--help").stdout, re.MULTILINE))
 
 
 def test_it_comes_with_its_manual_and_completion(installed_kerf, prefix):
