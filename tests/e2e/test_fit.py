@@ -253,3 +253,8 @@ def test_traced_algorithms_get_their_order(kerf, build):
     assert "SITE@arg" in kerf("fit", status=2).stderr
     assert "no name has 3 sizes" in kerf("diff", "run.kerf", "slow.kerf", "--table=orders",
                                          status=2).stderr
+
+
+def test_the_next_command_does_not_replace_the_saved_result(kerf, data):
+    kerf("fit", "data.csv", "-o", "fitted.json")
+    assert "fitted.json" not in (kerf.cwd / "fitted.json").read_text()

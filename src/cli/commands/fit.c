@@ -165,7 +165,8 @@ static int run(const KerfArguments *arguments, GError **error)
 		kerf_measurements_blame(arguments, "fit", error);
 		return KERF_EXIT_ERROR;
 	}
-	if (fit.method < KERF_FIT_REGRESSOGRAM && !kerf_result_get_tables()) {
+	if (fit.method < KERF_FIT_REGRESSOGRAM && !kerf_result_get_tables() &&
+	    !kerf_result_has_file()) {
 		g_autofree char *words =
 			kerf_text_join_quoted((const char *const *)arguments->words);
 

@@ -53,7 +53,7 @@ static const KerfOption file_options[] = {
 const KerfOptionGroup kerf_result_options = { "Output", options };
 const KerfOptionGroup kerf_result_file_options = { "Output", file_options };
 
-static bool has_file(void)
+bool kerf_result_has_file(void)
 {
 	return chosen.path && !g_str_equal(chosen.path, "-");
 }
@@ -61,9 +61,11 @@ static bool has_file(void)
 static bool resolve_format(KerfFormat *format, GError **error)
 {
 	*format = chosen.opens && !chosen.has_format ? KERF_FORMAT_HTML : (KerfFormat)chosen.format;
-	if (has_file() && !chosen.has_format && !kerf_format_from_path(chosen.path, format, error))
+	if (kerf_result_has_file() && !chosen.has_format &&
+	    !kerf_format_from_path(chosen.path, format, error))
 		return false;
-	if (chosen.opens && (*format != KERF_FORMAT_HTML || (chosen.path && !has_file())))
+	if (chosen.opens &&
+	    (*format != KERF_FORMAT_HTML || (chosen.path && !kerf_result_has_file())))
 		return kerf_fail(
 			error,
 			"--open needs an HTML file" KERF_FIX
@@ -156,11 +158,11 @@ static bool has_streamed_table(const KerfProfile *profile)
 
 static bool save_page(const KerfProfile *profile, const KerfRenderOptions *render, GError **error)
 {
-	const char *path = has_file() ? chosen.path : DEFAULT_PAGE;
+	const char *path = kerf_result_has_file() ? chosen.path : DEFAULT_PAGE;
 
 	if (!check_path(path, error) || !kerf_render_to_path(profile, render, path, error))
 		return false;
-	if (!has_file())
+	if (!kerf_result_has_file())
 		kerf_print_note("the page is in " DEFAULT_PAGE);
 	if (chosen.opens)
 		kerf_browser_open(path);
@@ -181,7 +183,7 @@ bool kerf_result_show(const KerfProfile *profile, FILE *stream, GError **error)
 	if (chosen.opens ||
 	    (render.format == KERF_FORMAT_HTML && !chosen.path && isatty(fileno(stream))))
 		return save_page(profile, &render, error);
-	if (has_file())
+	if (kerf_result_has_file())
 		return kerf_render_to_path(profile, &render, chosen.path, error);
 	return kerf_render(profile, &render, stream, error);
 }

@@ -25,6 +25,8 @@ bool kerf_result_may_show(const char *name);
 /* Either table of stacks, which are costly to fill. */
 bool kerf_result_may_show_stacks(void);
 
+/* Whether -o names a file for it. */
+bool kerf_result_has_file(void);
 /* Whether it is shown as HTML. */
 bool kerf_result_is_page(void);
 
