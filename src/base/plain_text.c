@@ -21,8 +21,10 @@ static bool read_all(const char *path, size_t limit, GString *text, GError **err
 	int failure;
 
 	while (in && !is_too_large && !feof(in) && !ferror(in)) {
-		g_string_append_len(text, block, (gssize)fread(block, 1, sizeof(block), in));
-		is_too_large = text->len > limit;
+		size_t count = fread(block, 1, sizeof(block), in);
+
+		is_too_large = text->len + count > limit;
+		g_string_append_len(text, block, is_too_large ? 0 : (gssize)count);
 	}
 	failure = !in || ferror(in) ? errno : 0;
 	if (in)

@@ -1,5 +1,7 @@
 #include "exchange/input.h"
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "exchange/log/log.h"
 #include "recording/directory.h"
@@ -60,6 +62,13 @@ static const Importer importers[] = {
 	{ is_log, read_log, true },
 };
 
+static bool is_empty(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size;
+}
+
 static const Importer *find_importer(const char *path, const KerfInputOptions *options,
 				     GError **error)
 {
@@ -75,10 +84,17 @@ static const Importer *find_importer(const char *path, const KerfInputOptions *o
 		if (importers[i].recognises(path, options))
 			return &importers[i];
 	}
+	if (is_empty(path)) {
+		(void)kerf_fail(error,
+				"cannot read %s: it is empty" KERF_FIX
+				"check that it was written and copied whole",
+				path);
+		return NULL;
+	}
 	(void)kerf_fail(
 		error,
-		"cannot tell what %s is" KERF_CAUSE
-		"it does not start as CSV or JSON lines with a time and a name" KERF_FIX
+		"cannot tell what %s is" KERF_CAUSE "it starts like no profile, nor as CSV or JSON "
+		"lines with a time and a name" KERF_FIX
 		"name an event log, a profile of Coz, Omnitrace or Perun, the JSON of hyperfine or "
 		"Google Benchmark, folded stacks, or the directory of a CTF trace or a "
 		"recording" KERF_OR

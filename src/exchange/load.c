@@ -1,15 +1,24 @@
 #include "exchange/load.h"
 
+#include <glib/gstdio.h>
+
 #include "analysis/events/listing.h"
 #include "base/error.h"
+#include "base/plain_text.h"
 #include "exchange/causal/files.h"
 #include "exchange/stacks/folded.h"
 #include "exchange/table/files.h"
 #include "profile/file.h"
 #include "recording/directory.h"
 
+/* A pipe cannot be looked into, so it has the benefit of the doubt. */
 static bool may_be_profile(const char *path, const KerfInputOptions *reading)
 {
+	g_autofree char *start = kerf_plain_text_peek(path);
+
+	if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_access(path, R_OK) == 0 &&
+	    *g_strchug(start) != '{')
+		return false;
 	return g_file_test(path, G_FILE_TEST_EXISTS) && !kerf_input_is_known(path, reading);
 }
 

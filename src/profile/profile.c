@@ -89,10 +89,16 @@ void kerf_profile_set_summary(KerfProfile *profile, const char *name, KerfValue 
 
 void kerf_profile_inherit(KerfProfile *profile, const KerfProfile *source)
 {
+	/* A saved profile may have any number of notes, too many to search for each. */
+	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+
 	json_object_object_foreach(source->meta, name, value)
 		kerf_profile_set_meta(profile, name, json_object_get(value));
+	for (guint i = 0; i < profile->notes->len; i++)
+		g_hash_table_add(known, profile->notes->pdata[i]);
 	for (guint i = 0; i < source->notes->len; i++)
-		kerf_profile_add_note(profile, "%s", (const char *)source->notes->pdata[i]);
+		if (g_hash_table_add(known, source->notes->pdata[i]))
+			g_ptr_array_add(profile->notes, g_strdup(source->notes->pdata[i]));
 }
 
 KerfValue kerf_profile_get_summary(const KerfProfile *profile, const char *name)

@@ -1,11 +1,12 @@
 /* A profile from untrusted JSON. */
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/plain_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/file.h"
+#include "profile/json_text.h"
 #include "profile/json_value.h"
 #include "profile/schema_json.h"
 
@@ -15,38 +16,7 @@
 /* Rows may leave out their nulls, so the file's size alone does not bound the cells. */
 #define MAX_CELLS (KERF_PROFILE_MAX_BYTES / 4)
 
-#define MAKE_IT_AGAIN KERF_FIX "make it again with --format json"
-
-static size_t line_at(const char *text, size_t offset)
-{
-	size_t line = 1;
-
-	for (size_t i = 0; i < offset; i++)
-		line += text[i] == '\n';
-	return line;
-}
-
-static gboolean parse_json(const char *text, size_t size, json_object **root, GError **error)
-{
-	json_tokener *tokener = json_tokener_new();
-
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	*root = json_tokener_parse_ex(tokener, text, (int)size);
-
-	enum json_tokener_error status = json_tokener_get_error(tokener);
-	size_t end = json_tokener_get_parse_end(tokener);
-
-	json_tokener_free(tokener);
-	if (status == json_tokener_continue)
-		return kerf_fail(error, "it is not valid JSON" KERF_CAUSE "%s" MAKE_IT_AGAIN,
-				 size ? "it ends too early" : "it is empty");
-	if (status != json_tokener_success || end < size)
-		return kerf_fail(error,
-				 "it is not valid JSON" KERF_CAUSE "line %zu: %s" MAKE_IT_AGAIN,
-				 line_at(text, MIN(end, size)),
-				 status ? json_tokener_error_desc(status) : "unexpected character");
-	return TRUE;
-}
+#define MAKE_IT_AGAIN "make it again with --format json"
 
 static gboolean check_version(json_object *root, GError **error)
 {
@@ -210,19 +180,9 @@ static KerfProfile *read_profile(json_object *root, GError **error)
 		g_autofree char *safe = kerf_text_sanitize(cause->message);
 
 		g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED,
-			    "it is damaged" KERF_CAUSE "%s" MAKE_IT_AGAIN, safe);
+			    "it is damaged" KERF_CAUSE "%s" KERF_FIX MAKE_IT_AGAIN, safe);
 	}
 	return profile;
-}
-
-static gboolean check_size(size_t size, GError **error)
-{
-	if (size > KERF_PROFILE_MAX_BYTES)
-		return kerf_fail(error,
-				 "it is larger than %s, the limit for a profile" KERF_FIX
-				 "save fewer tables with --table, or give the recording instead",
-				 kerf_format_bytes(KERF_PROFILE_MAX_BYTES).text);
-	return TRUE;
 }
 
 KerfProfile *kerf_profile_parse(const char *json, size_t size, GError **error)
@@ -231,37 +191,24 @@ KerfProfile *kerf_profile_parse(const char *json, size_t size, GError **error)
 	json_object *root = NULL;
 	KerfProfile *profile = NULL;
 
-	if (check_size(size, error) && parse_json(json + skip, size - skip, &root, error) &&
-	    check_version(root, error))
+	if (size > KERF_PROFILE_MAX_BYTES)
+		(void)kerf_fail(error,
+				"it is larger than the limit of %s" KERF_FIX
+				"save fewer tables with --table",
+				kerf_format_bytes(KERF_PROFILE_MAX_BYTES).text);
+	else if (kerf_json_parse(json + skip, size - skip, (KerfJsonSyntax){ .fix = MAKE_IT_AGAIN },
+				 &root, error) &&
+		 check_version(root, error))
 		profile = read_profile(root, error);
 	json_object_put(root);
 	return profile;
 }
 
-/* Stops just past the limit, since a pipe's size is not known beforehand. */
-static gboolean read_file(const char *path, GString *text, GError **error)
-{
-	FILE *in = fopen(path, "re");
-	char block[65536];
-
-	if (!in)
-		return kerf_fail(error, "%s" KERF_FIX "check the path", g_strerror(errno));
-	while (text->len <= KERF_PROFILE_MAX_BYTES && !feof(in) && !ferror(in))
-		g_string_append_len(text, block, (gssize)fread(block, 1, sizeof(block), in));
-
-	int failure = ferror(in) ? errno : 0;
-
-	fclose(in);
-	return !failure || kerf_fail(error, "%s" KERF_FIX "check the path", g_strerror(failure));
-}
-
 KerfProfile *kerf_profile_load(const char *path, GError **error)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
-	KerfProfile *profile = NULL;
+	g_autofree char *text = kerf_plain_text_read(path, KERF_PROFILE_MAX_BYTES, error);
+	KerfProfile *profile = text ? kerf_profile_parse(text, strlen(text), error) : NULL;
 
-	if (read_file(path, text, error))
-		profile = kerf_profile_parse(text->str, text->len, error);
 	if (!profile)
 		g_prefix_error(error, "cannot read %s: ", path);
 	return profile;

@@ -2,11 +2,13 @@
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "profile/file.h"
+#include "profile/json_text.h"
 #include "tune/ir.h"
 #include "tune/recipe.h"
 
 #define DATABASE "compile_commands.json"
 #define WITH_COMPILE "give the command with --compile 'CC FLAGS FILE'"
+#define WRITE_AGAIN "have the build write it again, or " WITH_COMPILE
 
 static const char *get_text(json_object *object, const char *name)
 {
@@ -27,6 +29,13 @@ static KerfRecipe *take_entry(json_object *entry, GError **error)
 	json_object *arguments = json_object_object_get(entry, "arguments");
 	g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(1, NULL, TRUE);
 
+	if (!json_object_is_type(arguments, json_type_array) && !*get_text(entry, "command")) {
+		(void)kerf_fail(error,
+				"the entry for %s in " DATABASE
+				" has no \"command\" or \"arguments\"" KERF_FIX WRITE_AGAIN,
+				get_text(entry, "file"));
+		return NULL;
+	}
 	if (!json_object_is_type(arguments, json_type_array))
 		return kerf_recipe_parse(get_text(entry, "command"), get_text(entry, "directory"),
 					 error);
@@ -42,14 +51,14 @@ static KerfRecipe *take_entry(json_object *entry, GError **error)
 static bool look_up(const char *path, const char *source, KerfRecipe **recipe, GError **error)
 {
 	g_autofree char *text = kerf_plain_text_read(path, KERF_PROFILE_MAX_BYTES, error);
-	json_object *entries = text ? json_tokener_parse(text) : NULL;
-	bool is_fine = text && (json_object_is_type(entries, json_type_array) ||
-				kerf_fail(error,
-					  "%s is not a JSON array of commands" KERF_FIX
-					  "have the build write it again, or " WITH_COMPILE,
-					  path));
+	KerfJsonSyntax syntax = { .fix = WRITE_AGAIN, .is_lenient = true };
+	json_object *entries = NULL;
+	bool is_fine =
+		text && kerf_json_parse(text, strlen(text), syntax, &entries, error) &&
+		(json_object_is_type(entries, json_type_array) ||
+		 kerf_fail(error, "it is not a JSON array of commands" KERF_FIX WRITE_AGAIN));
 
-	if (!text)
+	if (!is_fine)
 		g_prefix_error(error, "cannot read %s: ", path);
 	for (size_t i = 0; is_fine && !*recipe && i < json_object_array_length(entries); i++) {
 		json_object *entry = json_object_array_get_idx(entries, i);

@@ -249,7 +249,7 @@ def test_a_bad_line_is_named(kerf, workdir, line, cause):
     ("startup\ttime=1\n", "there are no experiments in bad.coz"),
     ("junk\n", "line 1 is not a record"),
     ('{"omnitrace": {"metadata": {}}}', "it is from Omnitrace, but not a causal profile"),
-    (omnitrace()[:30], "line 3 is damaged"),
+    (omnitrace()[:30], "line 3: it ends too early"),
     (omnitrace().replace('speedup": 25', 'speedup": 250'),
      'records[0]: experiments[1]: "virtual_speedup" is 250, not a number from 0 to 100'),
     (omnitrace(points=[7]), 'progress_points[0]: "name" is missing'),

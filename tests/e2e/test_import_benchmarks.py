@@ -69,7 +69,7 @@ def test_google_benchmark(kerf):
 
 
 @pytest.mark.parametrize("text, phrase", [
-    ('{"results": [', "not JSON"), ('{"results": []}', "no results"),
+    ('{"results": [', "not valid JSON"), ('{"results": []}', "no results"),
     ('{"results": [{"command": "a"}]}', "times"),
     ('{"results": [{"command": "a", "times": ["1"]}]}', "not a number"),
     ('{"results": [5]}', "entry 1"),

@@ -80,6 +80,8 @@ def test_diff_compares_functions(kerf):
 
 @pytest.mark.parametrize("arguments, message", [
     ("empty.folded", "it is empty"),
+    ("empty.txt", "empty.txt: it is empty\n  fix:   check that it was written"),
+    ("prose.txt", "cannot tell what prose.txt is"),
     ("prose.folded", "no line ends in a count"),
     ("latin.folded", "line 2 is not UTF-8"),
     ("good.folded log.csv", "log.csv: it is of another kind"),
@@ -88,6 +90,7 @@ def test_diff_compares_functions(kerf):
 ])
 def test_refusals(kerf, workdir, arguments, message):
     files = {"empty.folded": b"\n", "prose.folded": b"some words\n", "good.folded": b"a 1\n",
+             "empty.txt": b"", "prose.txt": b"some words\n",
              "latin.folded": b"a 1\ncaf\xe9 2\n", "log.csv": b"time,name\n1,a\n"}
     for name, content in files.items():
         (workdir / name).write_bytes(content)

@@ -162,7 +162,7 @@ static bool read_line(Reader *reader, const char *line, GError **error)
 		return true;
 	if (strlen(line) > MAX_LINE_BYTES)
 		return kerf_fail(error, "it is longer than the limit of 1 MiB");
-	record = *line == '{' ? kerf_members_parse(line, NULL, error) : parse_fields(line, error);
+	record = *line == '{' ? kerf_members_parse(line, error) : parse_fields(line, error);
 	return record && read_record(reader, record, error);
 }
 

@@ -2,15 +2,13 @@
 
 #include "base/error.h"
 
-json_object *kerf_members_parse(const char *text, size_t *offset, GError **error)
+json_object *kerf_members_parse(const char *text, GError **error)
 {
 	json_tokener *tokener = json_tokener_new();
 	json_object *value;
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	value = json_tokener_parse_ex(tokener, text, -1);
-	if (offset)
-		*offset = MIN(json_tokener_get_parse_end(tokener), strlen(text));
 	if (!value)
 		(void)kerf_fail(error, "it is not valid JSON: %s",
 				json_tokener_error_desc(json_tokener_get_error(tokener)));

@@ -5,8 +5,8 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
-/* All of @text as one value. On failure @offset, if given, is where it went wrong. */
-json_object *kerf_members_parse(const char *text, size_t *offset, GError **error);
+/* All of @text as one value. */
+json_object *kerf_members_parse(const char *text, GError **error);
 
 /* @object may be of any type, or NULL. These lend the member, or fail and return NULL. */
 json_object *kerf_members_get(json_object *object, const char *key, json_type type, GError **error);

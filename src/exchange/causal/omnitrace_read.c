@@ -6,6 +6,7 @@
 #include "exchange/causal/formats.h"
 #include "exchange/causal/members.h"
 #include "profile/file.h"
+#include "profile/json_text.h"
 
 typedef struct {
 	KerfPool *pool;
@@ -187,16 +188,11 @@ static bool read_root(KerfPool *pool, json_object *root, GError **error)
 bool kerf_omnitrace_read(KerfPool *pool, const char *path, GError **error)
 {
 	g_autofree char *text = kerf_plain_text_read(path, KERF_PROFILE_MAX_BYTES, error);
-	g_autoptr(GError) cause = NULL;
-	size_t offset = 0;
-	g_autoptr(json_object) root = text ? kerf_members_parse(text, &offset, &cause) : NULL;
+	KerfJsonSyntax syntax = { .fix = "copy the file again, or name the .coz file beside it" };
+	g_autoptr(json_object) root = NULL;
 
-	if (cause)
-		return kerf_fail(error,
-				 "line %zu is damaged" KERF_CAUSE "%s" KERF_FIX
-				 "copy the file again, or name the .coz file beside it",
-				 kerf_plain_text_find_line(text, offset), cause->message);
-	return root && read_root(pool, root, error);
+	return text && kerf_json_parse(text, strlen(text), syntax, &root, error) &&
+	       read_root(pool, root, error);
 }
 
 bool kerf_omnitrace_recognise(const char *start)

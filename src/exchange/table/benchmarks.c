@@ -1,12 +1,11 @@
 #include "exchange/table/benchmarks.h"
 
 #include "base/error.h"
-#include "base/plain_text.h"
 #include "base/units.h"
+#include "profile/json_text.h"
 #include "profile/json_value.h"
 
-#define WRITE_AGAIN                                                                                \
-	KERF_FIX "write it again with hyperfine --export-json, or --benchmark_format=json"
+#define WRITE_AGAIN "write it again with hyperfine --export-json, or --benchmark_format=json"
 
 typedef struct {
 	const char *name;
@@ -213,15 +212,11 @@ static json_object *parse(const char *text, GError **error)
 	g_autoptr(GRegex) bare =
 		g_regex_new("(?<=\": )-?(nan|inf)(?=\\s*[,}])", G_REGEX_CASELESS, 0, NULL);
 	g_autofree char *strict = g_regex_replace_literal(bare, text, -1, 0, "null", 0, NULL);
-	json_tokener *tokener = json_tokener_new();
-	json_object *document = json_tokener_parse_ex(tokener, strict, -1);
+	KerfJsonSyntax syntax = { .fix = WRITE_AGAIN, .is_lenient = true };
+	json_object *document;
 
-	if (!document)
-		(void)kerf_fail(
-			error, "line %zu is not JSON: %s" WRITE_AGAIN,
-			kerf_plain_text_find_line(strict, json_tokener_get_parse_end(tokener)),
-			json_tokener_error_desc(json_tokener_get_error(tokener)));
-	json_tokener_free(tokener);
+	if (kerf_json_parse(strict, strlen(strict), syntax, &document, error) && !document)
+		(void)kerf_fail(error, "it holds only a null" KERF_FIX WRITE_AGAIN);
 	return document;
 }
 
@@ -237,10 +232,11 @@ bool kerf_benchmarks_read(KerfBenchmarks *all, const char *text, GError **error)
 		return false;
 	g_ptr_array_add(all->documents, document);
 	if (!get_item(list, 0))
-		return kerf_fail(error, "it has no results or benchmarks" WRITE_AGAIN);
+		return kerf_fail(error, "it has no results or benchmarks" KERF_FIX WRITE_AGAIN);
 	for (size_t i = 0; i < json_object_array_length(list); i++)
 		if (!(google ? read_google : read_hyperfine)(all, get_item(list, i), seen, &flaw))
-			return kerf_fail(error, "entry %zu: %s" WRITE_AGAIN, i + 1, flaw->message);
+			return kerf_fail(error, "entry %zu: %s" KERF_FIX WRITE_AGAIN, i + 1,
+					 flaw->message);
 	kerf_profile_set_meta(all->profile, "tool",
 			      json_object_new_string(google ? "google-benchmark" : "hyperfine"));
 	kerf_profile_set_meta(all->profile, "context",

@@ -23,6 +23,7 @@ typedef struct {
 	GPtrArray *names; /* "" for a column that has none */
 	KerfMark mark;
 	unsigned marks_seen;
+	size_t n_rows;
 	bool has_nameless_cells;
 	KerfDraft *rows;
 } Reading;
@@ -90,15 +91,6 @@ static bool read_header(Reading *reading, const KerfCsvRow *row, GError **error)
 	return true;
 }
 
-static bool note_marks(Reading *reading, const KerfCsvRow *row, GError **error)
-{
-	if (!reading->names->len)
-		return read_header(reading, row, error);
-	for (size_t i = 0; i < row->count; i++)
-		reading->marks_seen |= kerf_numeral_get_mark(row->cells[i]);
-	return true;
-}
-
 /* As in files that were joined with cat. */
 static bool repeats_header(const Reading *reading, const KerfCsvRow *row)
 {
@@ -111,9 +103,25 @@ static bool repeats_header(const Reading *reading, const KerfCsvRow *row)
 	return true;
 }
 
+static bool holds_data(const Reading *reading, const KerfCsvRow *row)
+{
+	return !repeats_header(reading, row) && (*row->cells[0] != '#' || count_filled(row) != 1);
+}
+
+/* This first pass keeps no cell, so a table that is too large is refused in little memory. */
+static bool survey_row(Reading *reading, const KerfCsvRow *row, GError **error)
+{
+	if (!reading->names->len)
+		return read_header(reading, row, error);
+	for (size_t i = 0; i < row->count; i++)
+		reading->marks_seen |= kerf_numeral_get_mark(row->cells[i]);
+	reading->n_rows += holds_data(reading, row);
+	return kerf_draft_check_room(reading->rows, reading->n_rows, error);
+}
+
 static bool add_row(Reading *reading, const KerfCsvRow *row, GError **error)
 {
-	if (repeats_header(reading, row) || (*row->cells[0] == '#' && count_filled(row) == 1))
+	if (!holds_data(reading, row))
 		return true;
 	for (size_t i = 0; i < row->count; i++) {
 		g_autofree char *cell = trim(row->cells[i]);
@@ -180,7 +188,7 @@ bool kerf_csv_table_read(const char *text, KerfDraft *rows, KerfProfile *profile
 				 "it has no header with plain numbers below it" KERF_FIX
 				 "name the columns in a first row such as size,time, and part the "
 				 "cells by commas, semicolons or tabs");
-	if (!read_rows(&reading, note_marks, error))
+	if (!read_rows(&reading, survey_row, error))
 		return false;
 	choose_mark(&reading, profile);
 	if (!read_rows(&reading, add_row, error))

@@ -65,17 +65,17 @@ KerfColumn *kerf_draft_get_column(KerfDraft *draft, const char *name)
 	return &get_column(draft, name)->hints;
 }
 
-static bool is_within_limits(const KerfDraft *draft)
+static bool has_room(const KerfDraft *draft, size_t more_rows)
 {
 	return draft->columns->len <= MAX_COLUMNS &&
-	       draft->columns->len * (draft->n_rows + 1) <= MAX_CELLS;
+	       draft->columns->len * (draft->n_rows + more_rows) <= MAX_CELLS;
 }
 
 void kerf_draft_set(KerfDraft *draft, const char *column, KerfValue value)
 {
 	Column *found = get_column(draft, column);
 
-	if (!is_within_limits(draft))
+	if (!has_room(draft, 1))
 		return;
 	if (value.kind == KERF_VALUE_STRING)
 		value.string = g_string_chunk_insert_const(draft->strings, value.string);
@@ -84,14 +84,19 @@ void kerf_draft_set(KerfDraft *draft, const char *column, KerfValue value)
 	found->kinds |= 1u << value.kind;
 }
 
+bool kerf_draft_check_room(const KerfDraft *draft, size_t more_rows, GError **error)
+{
+	return has_room(draft, more_rows) ||
+	       kerf_fail(error,
+			 "it is past the limits of %s columns and %s cells" KERF_FIX
+			 "keep only the columns and rows that you need",
+			 kerf_format_count(MAX_COLUMNS).text, kerf_format_count(MAX_CELLS).text);
+}
+
 bool kerf_draft_end_row(KerfDraft *draft, GError **error)
 {
-	if (!is_within_limits(draft))
-		return kerf_fail(error,
-				 "it is past the limits of %s columns and %s cells" KERF_FIX
-				 "keep only the columns and rows that you need",
-				 kerf_format_count(MAX_COLUMNS).text,
-				 kerf_format_count(MAX_CELLS).text);
+	if (!kerf_draft_check_room(draft, 1, error))
+		return false;
 	draft->n_rows++;
 	return true;
 }

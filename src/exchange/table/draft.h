@@ -18,6 +18,9 @@ void kerf_draft_set(KerfDraft *draft, const char *column, KerfValue value);
 /* Fails once the table is past its limits. */
 bool kerf_draft_end_row(KerfDraft *draft, GError **error);
 
+/* Fails as that would within so many more rows. */
+bool kerf_draft_check_room(const KerfDraft *draft, size_t more_rows, GError **error);
+
 /*
  * Adds the table to @profile with the name and hints of @schema. A column of both numbers and text
  * becomes text. There must be a column.

@@ -2,13 +2,13 @@
 #include "exchange/table/perun.h"
 
 #include "base/error.h"
-#include "base/plain_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "exchange/causal/members.h"
 #include "exchange/table/perun_fields.h"
 #include "exchange/table/perun_models.h"
 #include "profile/cells.h"
+#include "profile/json_text.h"
 
 /* Every integer with fewer fits in 64 bits. */
 #define LONG_DIGITS 19
@@ -250,14 +250,13 @@ bool kerf_perun_read(KerfPerun *perun, const char *text, GError **error)
 {
 	g_autofree char *widened = widen_integers(text), *safe = NULL;
 	g_autoptr(GError) cause = NULL;
-	size_t offset;
-	g_autoptr(json_object) root = kerf_members_parse(widened, &offset, &cause);
+	KerfJsonSyntax syntax = {
+		.fix = "give the whole .perf file, as Perun wrote it into .perun/jobs"
+	};
+	g_autoptr(json_object) root = NULL;
 
-	if (!root)
-		return kerf_fail(error,
-				 "line %zu: %s" KERF_FIX
-				 "give the whole .perf file, as Perun wrote it into .perun/jobs",
-				 kerf_plain_text_find_line(widened, offset), cause->message);
+	if (!kerf_json_parse(widened, strlen(widened), syntax, &root, error))
+		return false;
 	if (!has_envelope(root))
 		return kerf_fail(error, "it is not a profile of Perun's or of Kerf's" KERF_CAUSE
 					"it has no \"header\" and no \"resources\"" KERF_FIX

@@ -196,7 +196,7 @@ static void unreadable_files(void **state G_GNUC_UNUSED)
 	assert_null(kerf_profile_load(".", &error));
 	assert_error(error, "Is a directory");
 	assert_null(kerf_profile_load("/dev/zero", &error));
-	assert_error(error, "larger than 128 MiB");
+	assert_error(error, "larger than the limit of 128 MiB");
 }
 
 int main(void)
