@@ -42,6 +42,37 @@ static const char *unguard(const char *cell)
 	return g_str_has_prefix(cell, "'-") && !strchr(cell + 1, '\'') ? cell + 1 : cell;
 }
 
+/* Text that was pasted from a web page has spaces at which no command is split. */
+static char *read_cell(const KerfCsvRow *row, int column)
+{
+	GString *plain = g_string_new(NULL);
+	const char *at = column >= 0 && (size_t)column < row->count ? row->cells[column] : "";
+
+	for (; *at; at = g_utf8_next_char(at)) {
+		gunichar c = g_utf8_get_char(at);
+
+		g_string_append_unichar(plain, g_unichar_isspace(c) ? ' ' : c);
+	}
+	return g_strstrip(g_string_free(plain, FALSE));
+}
+
+static bool add_row(GPtrArray *variants, const KerfCsvRow *row, int compiler_column,
+		    int flags_column, GError **error)
+{
+	g_autofree char *compiler = read_cell(row, compiler_column);
+	g_autofree char *flags = read_cell(row, flags_column);
+
+	/* #NAME?, in the user's language. */
+	if (*flags == '#' && g_str_has_suffix(flags, "?"))
+		return kerf_fail(error,
+				 "line %zu has a spreadsheet's error in place of flags" KERF_CAUSE
+				 "a cell that starts with a dash was taken for a formula" KERF_FIX
+				 "type an apostrophe first, as in '-O3",
+				 row->line);
+	kerf_variants_add(variants, compiler, unguard(flags));
+	return true;
+}
+
 bool kerf_variants_read(GPtrArray *variants, const char *path, GError **error)
 {
 	g_autofree char *text = kerf_plain_text_read(path, MAX_CSV_BYTES, error);
@@ -72,15 +103,13 @@ bool kerf_variants_read(GPtrArray *variants, const char *path, GError **error)
 						 "header" KERF_FIX
 						 "put flags that hold a '%c' in double quotes",
 						 path, row.line, kerf_csv_get_separator(csv));
-		if (variants->len == KERF_MAX_VARIANTS)
+		if (variants->len >= KERF_MAX_VARIANTS)
 			return kerf_fail(error,
 					 "%s has more than %d variants" KERF_FIX
 					 "try the rest in another run",
 					 path, KERF_MAX_VARIANTS);
-		kerf_variants_add(
-			variants,
-			compiler >= 0 && (size_t)compiler < row.count ? row.cells[compiler] : NULL,
-			(size_t)flags < row.count ? unguard(row.cells[flags]) : "");
+		if (!add_row(variants, &row, compiler, flags, error))
+			break;
 	}
 	g_prefix_error(error, "%s: ", path);
 	return false;

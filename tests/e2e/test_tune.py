@@ -244,7 +244,8 @@ def test_the_command_comes_from_the_database(user_kerf, sources, form):
 
 @pytest.mark.parametrize("text", [
     b"flags\n-O1\n-O3 -g\n", b"\xef\xbb\xbfFlags;Compiler\r\n\r\n-O1;\r\n\"-O3 -g\";gcc\r\n;\r\n",
-    "note\tFLAGS\nx\t'-O1\ny\t -O3 -g".encode("utf-16")])
+    "note\tFLAGS\nx\t'-O1\ny\t -O3 -g".encode("utf-16"),
+    "flags,compiler\n\u00a0-O1,\n-O3\u00a0-g,gcc\u202f\n".encode()])
 def test_variant_files_as_people_save_them(user_kerf, cut, sources, text):
     cut("sum")
     (sources / "list.csv").write_bytes(text)
@@ -255,6 +256,7 @@ def test_variant_files_as_people_save_them(user_kerf, cut, sources, text):
 
 @pytest.mark.parametrize("options, text, phrase", [
     (["--variants=list.csv"], "-O2\n", 'no column "flags"'),
+    (["--variants=list.csv"], "flags\n#NAME?\n", "line 2 has a spreadsheet's error"),
     (["--variants=list.csv"], "flags\n", "has no variants"),
     (["--variants=list.csv"], "flags,compiler\n-Wl,-z,now,gcc\n", "line 2"),
     (["--variants=list.csv"], "flags\n" + "-O2\n" * 1001, "more than 1000"),
