@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#define MAX_PARAMETERS 100
 #define FORMS "write a list (1,2,4) or a range (1..9, 0..500+100, 1000..64000*2)"
 /* Sums of fractions miss their end by about this share. */
 #define SLACK 1e-9
@@ -57,13 +58,13 @@ static GStrv expand(const char *text, GError **error)
 
 	if (strstr(text, "..") && !strpbrk(text, ",;/"))
 		return expand_range(text, error);
-	values = g_strsplit_set(*text ? text : " ", ",;", -1);
+	/* One value too many is enough for the caller to refuse. */
+	values = g_strsplit_set(*text ? text : " ", ",;", KERF_SWEEP_MAX_POINTS + 1);
 	for (char **value = values; *value; value++) {
 		bool is_repeated = false;
 
 		g_strstrip(*value);
-		for (char **earlier = values;
-		     earlier < value && value - values <= KERF_SWEEP_MAX_POINTS; earlier++)
+		for (char **earlier = values; earlier < value; earlier++)
 			is_repeated |= g_str_equal(*earlier, *value);
 		if (g_regex_match_simple("^-?[\\d.]+\\s*\\.\\.\\s*-?\\d", *value, 0, 0)) {
 			(void)kerf_fail(error, "\"%s\" has a range within a list" KERF_FIX FORMS,
@@ -88,6 +89,11 @@ static bool check_name(const KerfSweep *sweep, const char *name, GError **error)
 			"a parameter cannot be called \"%s\"" KERF_FIX
 			"use letters, digits and _, and no name of a column such as \"run\"",
 			name);
+	if (g_strv_length(sweep->pdata[0]) / 2 == MAX_PARAMETERS)
+		return kerf_fail(error,
+				 "there are over %d parameters" KERF_FIX
+				 "write those with one value into the command",
+				 MAX_PARAMETERS);
 	for (KerfParameters pair = sweep->pdata[0]; *pair; pair += 2)
 		if (g_str_equal(*pair, name))
 			return kerf_fail(error,

@@ -9,6 +9,7 @@
 #include "history/jobs/workloads.h"
 
 #define MAX_JOBS 1000
+#define MAX_WORKLOADS 100
 #define USUAL_NS (30 * KERF_NS_PER_SECOND)
 #define JOB_KEYS                                                                                   \
 	"command, setup, prepare, param.NAME, workload.NAME, collect, trace, txn, results, "       \
@@ -148,6 +149,11 @@ static bool set_in_job(KerfConfigJob *job, const char *key, const char *value, G
 	if (g_str_has_prefix(key, "better."))
 		return set_direction(job, name, value, error);
 	if (g_str_has_prefix(key, "workload.")) {
+		if (job->workloads->len / 2 == MAX_WORKLOADS)
+			return kerf_fail(error,
+					 "the job has over %d workloads" KERF_FIX
+					 "let its setup make the inputs",
+					 MAX_WORKLOADS);
 		g_ptr_array_add(job->workloads, g_strdup(name));
 		g_ptr_array_add(job->workloads, g_strdup(value));
 		return true;
