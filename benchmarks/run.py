@@ -18,6 +18,7 @@ import probes
 import queries
 import ranks
 import sampling
+import scaling
 import tracing
 import tuning
 from measure import ROOT, Figure
@@ -53,6 +54,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "launch": gate.cost_of_a_run,
     "planted": gate.planted,
     "log": gate.long_log,
+    "scaling": scaling.tenfold,
     "page": page.size_and_speed,
 }
 
