@@ -229,9 +229,11 @@ static void store_totals(KerfHeap *heap, uint64_t time)
 	uint64_t epoch = heap->shared->epoch;
 
 	for (uint32_t cell = 0; cell < heap->by_cell->len; cell++) {
-		KerfHeapTotal total = read_cell(heap, cell, epoch);
+		uint32_t stack = kerf_heap_get_stack(heap, cell);
+		/* Even reading a cell makes its page take memory. */
+		KerfHeapTotal total = stack ? read_cell(heap, cell, epoch) : (KerfHeapTotal){ 0 };
 
-		kerf_heap_total_add(&totals[kerf_heap_get_stack(heap, cell)], &total);
+		kerf_heap_total_add(&totals[stack], &total);
 	}
 	for (uint32_t id = 1; id < heap->stacks->len; id++) {
 		KerfHeapTotal *total = &totals[id],

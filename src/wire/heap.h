@@ -107,7 +107,7 @@ static inline int64_t kerf_wire_heap_report(struct kerf_wire_heap *heap,
 					    struct kerf_wire_heap_process *process, int64_t bytes)
 {
 	process->live += bytes;
-	return atomic_fetch_add(&heap->live, bytes) + bytes;
+	return (int64_t)((uint64_t)atomic_fetch_add(&heap->live, bytes) + bytes);
 }
 
 /* Its blocks are no part of any later peak. */

@@ -18,9 +18,15 @@ static struct kerf_wire_slot *slot_at(const KerfRing *ring, uint64_t position)
 	return (struct kerf_wire_slot *)(ring->data + (position & (ring->size - 1)));
 }
 
+/* A head that was written over may be about to wrap. */
+static bool is_before(const KerfRing *ring, uint64_t position)
+{
+	return (int64_t)(position - ring->tail) > 0;
+}
+
 static void advance(KerfRing *ring, uint64_t bytes)
 {
-	for (uint64_t end = ring->tail + bytes; ring->tail < end; ring->tail += KERF_SLOT_SIZE)
+	for (uint64_t end = ring->tail + bytes; is_before(ring, end); ring->tail += KERF_SLOT_SIZE)
 		atomic_store_explicit(&slot_at(ring, ring->tail)->tag, 0, memory_order_relaxed);
 }
 
@@ -254,7 +260,7 @@ static void abandon_slot(KerfRingReader *reader, KerfRing *ring, Reach reach)
 /* Returns false if it stops short, at the horizon or at a record that is not yet committed. */
 static bool take_until(KerfRingReader *reader, KerfRing *ring, uint64_t until, Reach reach)
 {
-	while (ring->tail < until) {
+	while (is_before(ring, until)) {
 		uint64_t adjacent = MIN(until - ring->tail, ring->size - ring->tail % ring->size);
 		size_t taken = kerf_pairing_take_plain(&ring->pairing, slot_at(ring, ring->tail),
 						       adjacent / KERF_SLOT_SIZE,
@@ -310,7 +316,7 @@ static uint64_t drain(KerfRingReader *reader, KerfRing *ring, Reach reach)
 	}
 	reach.head = head;
 	/* A quarter at a time, so that a waiting thread can go on while the rest is read. */
-	while (is_whole && ring->tail < head) {
+	while (is_whole && is_before(ring, head)) {
 		is_whole = take_until(reader, ring,
 				      ring->tail + MIN(head - ring->tail, ring->size / 4), reach);
 		make_room_known(ring);
