@@ -55,7 +55,7 @@ static void choose_axes(const KerfPlotMark *marks, size_t count, Axis *x, Axis *
 /* From 0 to 1 within the axis. */
 static double to_share(Axis axis, double value)
 {
-	if (axis.least == axis.most)
+	if (axis.least / 2 == axis.most / 2)
 		return 0;
 	return axis.is_log ? (log(value) - log(axis.least)) / (log(axis.most) - log(axis.least))
 			   : (value / 2 - axis.least / 2) / (axis.most / 2 - axis.least / 2);
