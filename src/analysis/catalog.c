@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#define MAX_STACK_BYTES (4 << 20)
+
 /* An entry's strings are interned, so their addresses tell them apart. */
 static guint hash_entry(gconstpointer key)
 {
@@ -141,10 +143,22 @@ KerfEdge *kerf_catalog_get_edge(KerfCatalog *catalog, uint32_t caller, uint32_t 
 	return edge;
 }
 
+/* Names repeat, so a small recording can describe a stack whose text would fill the memory. */
+static void cut_outer_frames(GString *stack)
+{
+	const char *kept = strchr(stack->str + stack->len - MAX_STACK_BYTES / 2, ';');
+
+	g_string_erase(stack, 0, kept ? kept - stack->str : -1);
+	g_string_prepend(stack, KERF_FRAME_CUT);
+}
+
 void kerf_catalog_fold(const KerfCatalog *catalog, uint32_t number, GString *stack)
 {
-	size_t start = stack->len ? g_string_append_c(stack, ';')->len : 0;
+	size_t start;
 
+	if (stack->len > MAX_STACK_BYTES)
+		cut_outer_frames(stack);
+	start = stack->len ? g_string_append_c(stack, ';')->len : 0;
 	g_string_append(stack, kerf_catalog_get(catalog, number)->name);
 	g_strdelimit(stack->str + start, ";", ',');
 }

@@ -6,6 +6,9 @@
 #include "recording/format.h"
 
 #define MAX_SYMBOLS_BYTES ((size_t)2 << 30)
+/* Over twice what Kerf writes. Each sampled stack is walked, so their cost would be quadratic. */
+#define MAX_STACK_DEPTH 10000
+#define MAX_INLINED_FRAMES 2500
 
 /* The tab-separated fields of one line. A bad one sets @failed and yields 0 or "". */
 typedef struct {
@@ -107,6 +110,7 @@ static void read_frame(KerfSymbols *symbols, Fields *fields)
 		*location =
 			(KerfStoredLocation){ symbols->frames->len, 0, true, location->address };
 	fields->failed |= location->first_frame + location->frame_count++ != symbols->frames->len;
+	fields->failed |= location->frame_count > MAX_INLINED_FRAMES;
 	g_array_append_val(symbols->frames, frame);
 }
 
@@ -115,6 +119,8 @@ static void read_stack(KerfSymbols *symbols, Fields *fields)
 	KerfStoredStack stack = { .caller = take_optional_id(fields, symbols->stacks) };
 
 	stack.location = take_id(fields, symbols->locations);
+	stack.depth = g_array_index(symbols->stacks, KerfStoredStack, stack.caller).depth + 1;
+	fields->failed |= stack.depth > MAX_STACK_DEPTH;
 	g_array_append_val(symbols->stacks, stack);
 }
 

@@ -63,6 +63,7 @@ typedef struct {
 typedef struct {
 	uint32_t caller; /* a stack with a lower id */
 	uint32_t location;
+	uint32_t depth;
 } KerfStoredStack;
 
 /* A traced function. */
