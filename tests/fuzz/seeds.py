@@ -19,7 +19,7 @@ RECORDINGS = {
     "sample": ["record", "--sample", "--", SUBJECT, "8", "1000000"],
     "probes": ["record", "--probes", "--trace", "sum", "--", SUBJECT, "4", "100"],
     "usage": ["record", "--txn", "serve@arg1", "--rusage", "--", SUBJECT, "3", "100"],
-    "digest": ["record", "--probes", "--keep-slower-than", "50us", "--", SUBJECT, "8", "9000"],
+    "digest": ["record", "--probes", "--keep-slower-than", "50us", "--", SUBJECT, "8", "20000"],
     "heap": ["record", "--heap=events", "--", SUBJECT, "4", "100"],
     "causal": ["causal", "--target", "sum", "--speedups", "0,50", "--budget", "1s", "--",
                SUBJECT, "100000000", "1000"],

@@ -22,9 +22,7 @@ __attribute__((noinline)) static void serve(long size)
 
 	KERF_PROBE_VALUE(size, size);
 	sum(size);
-	KERF_TXN_SUSPEND(request, size);
 	total += getppid();
-	KERF_TXN_RESUME(request, size);
 	{
 		KERF_SCOPE(reply);
 		if (size % 3)
@@ -40,7 +38,12 @@ int main(int argc, char **argv)
 		return 2;
 	if (!setjmp(escape))
 		sum(1);
-	for (long i = 1; i <= atol(argv[1]); i++)
+	for (long i = 1; i <= atol(argv[1]); i++) {
 		serve((i % 8 + 1) * atol(argv[2]));
+		KERF_TXN_BEGIN(job);
+		KERF_TXN_SUSPEND(job, i);
+		KERF_TXN_RESUME(job, i);
+		KERF_TXN_END(job);
+	}
 	return 0;
 }
