@@ -31,7 +31,7 @@ static const char *const extremes[] = {
 	"\"\"",
 	"[]",
 	"{}",
-	"\"\\u001b</script>" FUZZ_MARKUP "\"",
+	("\"\\u001b</script>" FUZZ_MARKUP "\""),
 	"9223372036854775807",
 	"-9223372036854775808",
 	"18446744073709551615",
