@@ -20,10 +20,13 @@
 struct region {
 	uint64_t small[1 << (REGION_BITS - SMALL_BITS)];
 	uint64_t large[1 << (REGION_BITS - LARGE_BITS)];
+	struct region *older;
 };
 
 _Atomic uint8_t kerf_rt_block_filter[1 << KERF_RT_FILTER_BITS];
 static struct region *_Atomic *regions;
+/* Reading all of that table would slow each fork of a process that Kerf has attached to. */
+static struct region *_Atomic newest;
 static bool uses_filter;
 
 bool kerf_rt_blocks_init(bool are_few)
@@ -38,9 +41,10 @@ bool kerf_rt_blocks_init(bool are_few)
 
 void kerf_rt_blocks_forget(void)
 {
-	for (uint64_t i = 0; regions && i < REGION_COUNT; i++)
-		if (regions[i])
-			kerf_rt_syscall(SYS_munmap, regions[i], sizeof(struct region));
+	for (struct region *region; (region = newest);) {
+		newest = region->older;
+		kerf_rt_syscall(SYS_munmap, region, sizeof(*region));
+	}
 	if (regions)
 		kerf_rt_syscall(SYS_munmap, regions, REGION_COUNT * sizeof(*regions));
 	regions = NULL;
@@ -57,10 +61,15 @@ static struct region *add_region(struct region *_Atomic *place)
 {
 	struct region *region = kerf_rt_map_sparse(sizeof(*region)), *other = NULL;
 
-	if (!region || atomic_compare_exchange_strong(place, &other, region))
-		return region;
-	kerf_rt_syscall(SYS_munmap, region, sizeof(*region));
-	return other;
+	if (!region)
+		return NULL;
+	if (!atomic_compare_exchange_strong(place, &other, region)) {
+		kerf_rt_syscall(SYS_munmap, region, sizeof(*region));
+		return other;
+	}
+	while (!atomic_compare_exchange_weak(&newest, &region->older, region))
+		;
+	return region;
 }
 
 static uint64_t get_offset(uint64_t address)
