@@ -27,6 +27,12 @@ GQuark kerf_error_quark(void);
 /* The cause that @message gives, or else its first line. The caller owns the result. */
 char *kerf_error_get_cause(const char *message);
 
+/*
+ * Any call may run out of descriptors or disk, and then its own advice is beside the point. Returns
+ * a copy of @message, with the fix for such a shortage if that was the cause.
+ */
+char *kerf_error_mend_fix(const char *message);
+
 /* Sets @error to KERF_ERROR_FAILED and yields FALSE. */
 #define kerf_fail(error, ...)                                                                      \
 	(g_set_error(error, KERF_ERROR, KERF_ERROR_FAILED, __VA_ARGS__), FALSE)

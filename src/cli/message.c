@@ -35,7 +35,9 @@ static void print_message(const char *severity, const char *text)
 
 void kerf_print_error(const GError *error)
 {
-	print_message("error", error->message);
+	g_autofree char *message = kerf_error_mend_fix(error->message);
+
+	print_message("error", message);
 }
 
 void kerf_print_warning(const char *format, ...)

@@ -175,7 +175,7 @@ def test_a_full_disk(kerf, workdir, build):
     kerf("record", "-q", "-o", "calls", "--trace=tick", "--", build("sample/caller.c"), "flood",
          50000)
 
-    assert_refused(limited, ["in"], "File too large", "free some space")
+    assert_refused(limited, ["in"], "File too large", "ulimit -f")
     assert_refused(limited, ["calls"], "cannot write run.kerf", "File too large")
 
 
