@@ -14,7 +14,8 @@ UNIT_TEST_PACKAGES=(libcmocka-dev libunwind-dev llvm dwz
 TEST_PACKAGES=(python3-pytest python3-pytest-xdist babeltrace2 babeltrace sqlite3 gdb clang lld
 	gfortran zsh man-db libjemalloc-dev libtcmalloc-minimal4 libc6-dbg git libclang-rt-dev
 	lttng-tools liblttng-ust-dev python3-barectf redis-tools coz-profiler zstd xz-utils bzip2
-	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl chromium fonts-dejavu-core libstb-dev)
+	valgrind libbenchmark-dev hyperfine libdevel-nytprof-perl chromium fonts-dejavu-core libstb-dev
+	locales)
 # The tests start their own copies of these, so their system services are not wanted.
 DAEMON_PACKAGES=(munge slurmctld slurmd)
 TEST_PACKAGES+=(openmpi-bin libopenmpi-dev mpich slurm-client "${DAEMON_PACKAGES[@]}")

@@ -7,9 +7,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-
-#define MAX_DEPTH 8
 
 /* The lock lasts until Kerf ends. */
 static bool claim(const char *dir)
@@ -31,13 +28,15 @@ KerfScratch *kerf_scratch_new(const char *key, GError **error)
 	g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
 	g_autofree char *kept = g_strdup_printf("%s/kerf-%u-%s", parent, geteuid(), key ?: "");
 	g_autofree char *fresh = g_strdup_printf("%s/kerf-XXXXXX", parent);
+	bool is_claimed = key && claim(kept);
+	KerfGuard guard = is_claimed ? kerf_guard_start(kerf_guard_remove, kept)
+				     : kerf_guard_temporary(fresh);
 
-	if (key && claim(kept))
-		return g_memdup2(&(KerfScratch){ .dir = g_steal_pointer(&kept) },
-				 sizeof(KerfScratch));
-	if (g_mkdtemp(fresh))
-		return g_memdup2(&(KerfScratch){ .dir = g_steal_pointer(&fresh) },
-				 sizeof(KerfScratch));
+	if (is_claimed || g_mkdir(fresh, 0700) == 0)
+		return g_memdup2(
+			&(KerfScratch){ g_strdup(is_claimed ? kept : fresh), .guard = guard },
+			sizeof(KerfScratch));
+	kerf_guard_dismiss(&guard);
 	(void)kerf_fail(error,
 			"cannot make a folder in %s: %s" KERF_FIX
 			"set TMPDIR to a place that you can write to",
@@ -50,7 +49,8 @@ void kerf_scratch_free(KerfScratch *scratch)
 	if (!scratch)
 		return;
 	if (!scratch->is_kept)
-		kerf_file_remove_tree(scratch->dir, MAX_DEPTH);
+		kerf_guard_remove(scratch->dir);
+	kerf_guard_dismiss(&scratch->guard);
 	g_free(scratch->dir);
 	g_free(scratch);
 }

@@ -4,9 +4,12 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "base/guard.h"
+
 typedef struct {
 	char *dir;
 	bool is_kept; /* when it is freed, for the next run to resume from */
+	KerfGuard guard;
 } KerfScratch;
 
 /* With a @key, it is the folder that an earlier run kept under that key, if there is one. */

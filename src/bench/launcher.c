@@ -17,6 +17,7 @@
 #include "target/process.h"
 #include "target/program.h"
 #include "target/server/helper.h"
+#include "target/strays.h"
 #include "wire/launch.h"
 
 #define KEPT_BYTES 4096
@@ -33,6 +34,7 @@ struct KerfLauncher {
 	uint64_t deadline;
 	const char *activity;
 	GString *printed;
+	KerfStrays *strays;
 	struct kerf_wire_launch request;
 };
 
@@ -57,6 +59,7 @@ KerfLauncher *kerf_launcher_new(bool shares_input, bool shows_output, GError **e
 	launcher->shows_output = shows_output;
 	launcher->deadline = UINT64_MAX;
 	launcher->printed = g_string_new(NULL);
+	launcher->strays = kerf_strays_new();
 	return launcher;
 }
 
@@ -74,7 +77,9 @@ void kerf_launcher_free(KerfLauncher *launcher)
 {
 	if (!launcher)
 		return;
+	kerf_strays_end(launcher->strays, launcher->pid);
 	dismiss(launcher);
+	kerf_strays_free(launcher->strays);
 	close(launcher->results);
 	g_string_free(launcher->printed, TRUE);
 	g_free(launcher->path);
@@ -264,6 +269,7 @@ bool kerf_launcher_run(KerfLauncher *launcher, KerfLaunch launch, KerfOutcome *o
 				 "keep the command from killing its parent, or reinstall Kerf",
 				 launch.command);
 	}
+	kerf_strays_reap(launcher->strays, launcher->pid);
 	outcome->wall_ns = reply.wall_ns;
 	outcome->user_ns = to_ns(reply.usage.ru_utime);
 	outcome->system_ns = to_ns(reply.usage.ru_stime);

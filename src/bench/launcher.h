@@ -28,6 +28,7 @@ typedef struct {
 
 /* Runs get Kerf's stdin, rewound, if @shares_input and that is a file. Else they get /dev/null. */
 KerfLauncher *kerf_launcher_new(bool shares_input, bool shows_output, GError **error);
+/* Ends what the commands have left in the background. */
 void kerf_launcher_free(KerfLauncher *launcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KerfLauncher, kerf_launcher_free)
 

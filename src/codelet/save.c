@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "codelet/files.h"
 #include "profile/json_value.h"
 
@@ -160,20 +161,24 @@ bool kerf_codelet_save(const KerfCodelet *codelet, const char *dir, GError **err
 {
 	g_autofree char *whole = g_canonicalize_filename(dir, NULL);
 	g_autofree char *temporary = g_strconcat(whole, ".part-XXXXXX", NULL);
+	KerfGuard guard;
+	bool is_saved;
 	int cause;
 
 	if (!kerf_codelet_check_place(dir, error))
 		return false;
-	if (g_mkdtemp(temporary) && write_manifest(codelet, temporary) &&
-	    (codelet->reason || write_state(codelet, temporary))) {
+	guard = kerf_guard_temporary(temporary);
+	is_saved = g_mkdir(temporary, 0700) == 0 && write_manifest(codelet, temporary) &&
+		   (codelet->reason || write_state(codelet, temporary));
+	if (is_saved) {
 		kerf_codelet_remove(whole);
-		if (g_rename(temporary, whole) == 0)
-			return true;
+		is_saved = g_rename(temporary, whole) == 0;
 	}
 	cause = errno;
 	kerf_codelet_remove(temporary);
-	return kerf_fail(error,
-			 "cannot write %s: %s" KERF_FIX
-			 "free some space, or name another place with -o",
-			 dir, g_strerror(cause));
+	kerf_guard_dismiss(&guard);
+	return is_saved || kerf_fail(error,
+				     "cannot write %s: %s" KERF_FIX
+				     "free some space, or name another place with -o",
+				     dir, g_strerror(cause));
 }

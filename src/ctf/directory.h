@@ -3,6 +3,9 @@
 
 #include "ctf/model.h"
 
+/* Babeltrace takes any other file in the directory for a stream, unless it is hidden. */
+#define KERF_CTF_METADATA_DRAFT ".metadata.tmp"
+
 /* Sets the trace's directory, which must hold no other trace unless told to @replace it. */
 bool kerf_ctf_open_directory(kerf_ctf_trace *trace, const char *dir, bool replace);
 

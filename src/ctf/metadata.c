@@ -7,13 +7,10 @@
 #include "ctf/error.h"
 #include "ctf/tsdl.h"
 
-/* Babeltrace takes any other file in the directory for a stream, unless it is hidden. */
-#define TEMPORARY_NAME ".metadata.tmp"
-
 /* Sets errno on failure. */
 static bool write_temporary(const kerf_ctf_trace *trace)
 {
-	int fd = openat(trace->dir_fd, TEMPORARY_NAME,
+	int fd = openat(trace->dir_fd, KERF_CTF_METADATA_DRAFT,
 			O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
 
 	if (fd < 0)
@@ -35,14 +32,14 @@ static bool write_temporary(const kerf_ctf_trace *trace)
 static bool replace_metadata(kerf_ctf_trace *trace)
 {
 	if (write_temporary(trace) &&
-	    renameat(trace->dir_fd, TEMPORARY_NAME, trace->dir_fd, "metadata") == 0) {
+	    renameat(trace->dir_fd, KERF_CTF_METADATA_DRAFT, trace->dir_fd, "metadata") == 0) {
 		trace->metadata_is_current = true;
 		return true;
 	}
 
 	int cause = errno;
 
-	unlinkat(trace->dir_fd, TEMPORARY_NAME, 0);
+	unlinkat(trace->dir_fd, KERF_CTF_METADATA_DRAFT, 0);
 	errno = cause;
 	return kerf_ctf_fail_system("cannot write %s/metadata", trace->dir);
 }

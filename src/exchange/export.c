@@ -133,7 +133,6 @@ static KerfProfile *write_file(Export export, GError **error)
 
 	if (!file)
 		return NULL;
-	kerf_output_remove_if_interrupted(file);
 	export.file = file;
 	export.out = kerf_output_get_stream(file);
 	export.result = result;

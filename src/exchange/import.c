@@ -314,13 +314,14 @@ KerfProfile *kerf_import(const char *const *paths, const KerfImportOptions *opti
 		return NULL;
 	parent = g_path_get_dirname(output);
 	draft = g_build_filename(parent, ".kerf-XXXXXX", NULL);
-	if (g_mkdir_with_parents(parent, 0777) < 0 || !g_mkdtemp_full(draft, 0777)) {
+	guard = kerf_guard_temporary(draft);
+	if (g_mkdir_with_parents(parent, 0777) < 0 || g_mkdir(draft, 0777) < 0) {
+		kerf_guard_dismiss(&guard);
 		fail_to_create(output, error);
 		return NULL;
 	}
 	/* A write past ulimit -f then fails with a message, as on a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
-	guard = kerf_guard_start_removal(draft);
 	profile = write_recording(inputs, draft, options, error);
 	if (!profile || !move_into_place(draft, output, error)) {
 		kerf_directory_discard(draft, false);

@@ -1,10 +1,12 @@
 /* kerf-launcher: starts, times and reaps the runs that Kerf asks for through wire/launch.h. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,7 +50,7 @@ static void run(size_t text_size)
 	for (char *word = request.text; word < request.text + text_size; word += strlen(word) + 1)
 		words[count++] = word;
 	words[count] = NULL;
-	setenv("PWD", words[0], 1);
+	setenv("PWD", request.text, 1);
 	reply.error = 0;
 	pid = clone(become_run, child_stack + sizeof(child_stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
 		    NULL);
@@ -70,12 +72,16 @@ int main(void)
 	sigaction(KERF_LAUNCH_ORPHAN_SIGNAL, &action, NULL);
 	signal(SIGCHLD, SIG_DFL);
 	prctl(PR_SET_PDEATHSIG, KERF_LAUNCH_ORPHAN_SIGNAL);
+	/* Kerf may have asked for a run, and died, before that. */
+	if (poll(&(struct pollfd){ KERF_LAUNCH_SOCKET_FD, 0, 0 }, 1, 0))
+		return 1;
 	for (int fd = KERF_LAUNCH_SOCKET_FD; fd < KERF_LAUNCH_FD_END; fd++)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
 	while ((size = read(KERF_LAUNCH_SOCKET_FD, &request, sizeof(request))) > head) {
 		run(size - head);
-		if (write(KERF_LAUNCH_SOCKET_FD, &reply, sizeof(reply)) < 0)
-			return 1;
+		if (send(KERF_LAUNCH_SOCKET_FD, &reply, sizeof(reply), MSG_NOSIGNAL) < 0)
+			break;
 	}
-	return 0;
+	/* If Kerf has died, its socket says so before the signal does. */
+	return kill(-getpid(), SIGKILL);
 }

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/guard.h"
 
 /* The kernel's own limit. */
 #define MAX_LINKS 40
@@ -19,11 +19,8 @@ struct KerfOutput {
 	char *path;      /* as the user gave it */
 	char *target;    /* the regular file to replace; NULL when writing in place */
 	char *temporary; /* while it exists */
+	KerfGuard guard;
 };
-
-/* For a signal handler. After the commit nothing has that name. */
-static char doomed_name[PATH_MAX];
-static pid_t doomed_owner;
 
 static gboolean fail_with_errno(const char *name, GError **error)
 {
@@ -75,8 +72,10 @@ static gboolean open_temporary(KerfOutput *output, GError **error)
 	struct stat old;
 	/* A file that its owner made private stays so. */
 	int mode = stat(output->target, &old) == 0 ? old.st_mode & 0666 : 0666;
-	int fd = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, mode);
+	int fd;
 
+	output->guard = kerf_guard_temporary(name);
+	fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd < 0)
 		return fail_with_errno(output->path, error);
 	output->temporary = g_steal_pointer(&name);
@@ -104,27 +103,6 @@ KerfOutput *kerf_output_open(const char *path, GError **error)
 	if (!(output->target ? open_temporary(output, error) : open_in_place(output, error)))
 		return NULL;
 	return g_steal_pointer(&output);
-}
-
-static void remove_and_die(int signo)
-{
-	if (getpid() == doomed_owner)
-		unlink(doomed_name);
-	signal(signo, SIG_DFL);
-	raise(signo);
-}
-
-void kerf_output_remove_if_interrupted(const KerfOutput *output)
-{
-	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
-
-	if (!output->temporary)
-		return;
-	g_strlcpy(doomed_name, output->temporary, sizeof(doomed_name));
-	doomed_owner = getpid();
-	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-		if (signal(signals[i], remove_and_die) == SIG_IGN)
-			signal(signals[i], SIG_IGN);
 }
 
 FILE *kerf_output_get_stream(KerfOutput *output)
@@ -161,6 +139,7 @@ void kerf_output_free(KerfOutput *output)
 		fclose(output->stream);
 	if (output->temporary)
 		unlink(output->temporary);
+	kerf_guard_dismiss(&output->guard);
 	g_free(output->path);
 	g_free(output->target);
 	g_free(output->temporary);

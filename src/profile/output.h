@@ -16,9 +16,6 @@ FILE *kerf_output_get_stream(KerfOutput *output);
 /* Lends the temporary name, for a library that opens files itself. NULL when writing in place. */
 const char *kerf_output_get_temporary(const KerfOutput *output);
 
-/* For one large file of a command that handles no signals: Ctrl-C then leaves nothing behind. */
-void kerf_output_remove_if_interrupted(const KerfOutput *output);
-
 /* Closes the stream and, if every write succeeded, gives the file its name. */
 gboolean kerf_output_commit(KerfOutput *output, GError **error);
 

@@ -23,6 +23,11 @@ static bool check_runtime_ran(const KerfRun *run, GError **error)
 				 "the runtime speaks version %u, and this Kerf version %d" KERF_FIX
 				 "install both from the same build",
 				 version, KERF_WIRE_VERSION);
+	if (run->options->server->load && !run->process->status && !run->options->budget_ns)
+		return kerf_fail(error,
+				 "the load ended before %s had started" KERF_FIX
+				 "add --ready 'CMD', or give a load that lasts longer",
+				 run->options->command[0]);
 	if (run->options->budget_ns && !run->process->status)
 		return kerf_fail(error,
 				 "the budget was over before %s had started" KERF_FIX

@@ -3,6 +3,7 @@
 #include "record/limits.h"
 #include "record/run.h"
 #include "record/verdict.h"
+#include "target/limit.h"
 
 #define FLUSH_INTERVAL_NS (200 * KERF_NS_PER_MS)
 #define MAX_CHECKPOINT_INTERVAL_NS (5 * KERF_NS_PER_SECOND)
@@ -162,7 +163,7 @@ static bool is_over(KerfRun *run, Schedule *schedule, uint64_t now)
 	if (!schedule->program_ended)
 		schedule->program_ended = now;
 	if (run->options->leaves_daemons || kerf_process_count_interruptions() ||
-	    !has_descendants(run))
+	    kerf_limit_is_due() || !has_descendants(run))
 		return true;
 	if (!schedule->has_warned_of_waiting && now - schedule->program_ended > QUIET_WAIT_NS) {
 		schedule->has_warned_of_waiting = true;

@@ -8,12 +8,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "recording/format.h"
 #include "recording/manifest.h"
 
 #define OTHER_NAME KERF_FIX "choose another name with -o"
-/* A rank, its folders, and their files. */
-#define MOST_DEPTH 3
 
 static bool is_recording_entry(const char *name)
 {
@@ -122,6 +121,15 @@ bool kerf_directory_check(const char *dir, GError **error)
 	return true;
 }
 
+/* Half of one would not be known for a recording, and would keep its name from being used. */
+static void remove_whole(const char *dir)
+{
+	KerfGuard guard = kerf_guard_start(kerf_guard_remove, dir);
+
+	kerf_guard_remove(dir);
+	kerf_guard_dismiss(&guard);
+}
+
 /* Returns the name, or NULL. */
 static char *make_way_for_old(const char *dir, GError **error)
 {
@@ -130,7 +138,7 @@ static char *make_way_for_old(const char *dir, GError **error)
 	if (!kerf_directory_check(dir, error))
 		return NULL;
 	if (kerf_directory_is_recording(old))
-		kerf_file_remove_tree(old, MOST_DEPTH);
+		remove_whole(old);
 	return g_steal_pointer(&old);
 }
 
@@ -215,7 +223,7 @@ void kerf_directory_discard(const char *dir, bool restore)
 {
 	g_autofree char *old = g_strconcat(dir, ".old", NULL);
 
-	kerf_file_remove_tree(dir, 2);
+	remove_whole(dir);
 	if (restore)
 		g_rename(old, dir);
 }

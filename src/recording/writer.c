@@ -1,4 +1,5 @@
 #include "recording/writer.h"
+#include "recording/repair.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +41,7 @@ KerfWriter *kerf_writer_create(const char *dir, GError **error)
 {
 	g_autoptr(KerfWriter) writer = g_new0(KerfWriter, 1);
 
-	writer->ballast = writer->guard.lifeline = -1;
+	writer->ballast = -1;
 	writer->manifest = kerf_manifest_new();
 	writer->dir = g_strdup(dir);
 	for (size_t end = strlen(dir); end > 1 && dir[end - 1] == '/'; end--)
@@ -48,11 +49,11 @@ KerfWriter *kerf_writer_create(const char *dir, GError **error)
 	writer->lock = kerf_directory_claim(writer->dir, &writer->replaced_another, error);
 	if (writer->lock < 0)
 		return NULL;
+	writer->guard = kerf_guard_start(kerf_recording_repair, writer->dir);
 	if (!create_files(writer, error)) {
 		kerf_writer_discard(writer);
 		return NULL;
 	}
-	writer->guard = kerf_guard_start(writer->dir);
 	writer->ballast = open(writer->dir, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	fallocate(writer->ballast, 0, 0, BALLAST_BYTES);
 	return g_steal_pointer(&writer);

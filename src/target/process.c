@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -22,6 +23,7 @@ static struct {
 	struct rlimit files;
 	sigset_t mask;
 	cpu_set_t cpus;
+	pid_t kerf;
 	bool knows_cpus, is_saved;
 } inherited;
 
@@ -73,6 +75,7 @@ void kerf_process_save_inheritance(void)
 	if (inherited.is_saved)
 		return;
 	inherited.is_saved = true;
+	inherited.kerf = getpid();
 	/* Kerf's own files must not become a standard stream that the user had closed. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
@@ -122,6 +125,13 @@ void kerf_process_restore_inheritance(void)
 	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
 }
 
+void kerf_process_end_with_kerf(void)
+{
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (getppid() != inherited.kerf)
+		_exit(128 + SIGTERM);
+}
+
 void kerf_process_redirect_output(int fd)
 {
 	program_output = fd;
@@ -153,6 +163,8 @@ static G_NORETURN void become_program(const char *path, char *const *argv, char 
 
 	kerf_process_restore_inheritance();
 	if (program_output >= 0) {
+		/* Such a run is for Kerf alone, and nobody else would know to end it. */
+		kerf_process_end_with_kerf();
 		dup2(program_output, STDOUT_FILENO);
 		dup2(program_output, STDERR_FILENO);
 	}
@@ -302,6 +314,11 @@ void kerf_process_add_interruptions(int count)
 {
 	interruptions += count;
 	ring_doorbell();
+}
+
+pid_t kerf_process_get_program(void)
+{
+	return running_child;
 }
 
 bool kerf_process_signal_program(int number)

@@ -28,11 +28,14 @@ typedef struct {
 void kerf_process_save_inheritance(void);
 /* In a forked child: undoes that. The CPUs stay Kerf's, except in the program itself. */
 void kerf_process_restore_inheritance(void);
+/* In a forked child: it gets SIGTERM when Kerf dies, and exits if that has happened already. */
+void kerf_process_end_with_kerf(void);
 
 /* From now on Ctrl-C is only counted, even while no program runs. */
 void kerf_process_catch_interruptions(void);
 
-/* Programs that start from now on get @fd as their stdout and stderr; or Kerf's own, with -1. */
+/* Programs that start from now on get @fd as their stdout and stderr; or Kerf's own, with -1.
+ * They then get SIGTERM if Kerf dies. */
 void kerf_process_redirect_output(int fd);
 
 #define KERF_PIPE_CAUSE "its stdin is a pipe, which cannot be read again"
@@ -72,6 +75,9 @@ unsigned kerf_process_count_interruptions(void);
 /* For a signal handler that acts as Ctrl-C does. The second fails if no program runs. */
 void kerf_process_add_interruptions(int count);
 bool kerf_process_signal_program(int number);
+
+/* The program that has not been reaped yet, or 0. */
+pid_t kerf_process_get_program(void);
 
 /* False for a zombie too. */
 bool kerf_process_is_alive(uint32_t pid);

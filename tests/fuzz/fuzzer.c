@@ -1,19 +1,20 @@
 /* libFuzzer's entry points: kerf-fuzzer --target=NAME [LIBFUZZER_OPTION...] [DIR_OR_INPUT...] */
+#include "base/guard.h"
 #include "harness.h"
-#include "recording/guard.h"
 
 #define TARGET_OPTION "--target="
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-KerfGuard __wrap_kerf_guard_start(const char *dir);
+KerfGuard __wrap_kerf_guard_start(void (*tidy)(const void *data), const void *data);
 
 static const FuzzTarget *target;
 
 /* A guard only tidies up after SIGKILL, and forking it under ASan would halve the rate. */
-KerfGuard __wrap_kerf_guard_start(const char *dir G_GNUC_UNUSED)
+KerfGuard __wrap_kerf_guard_start(void (*tidy)(const void *data) G_GNUC_UNUSED,
+				  const void *data G_GNUC_UNUSED)
 {
-	return (KerfGuard){ .lifeline = -1 };
+	return (KerfGuard){ 0 };
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)

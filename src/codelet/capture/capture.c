@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/guard.h"
 #include "base/install.h"
 #include "base/progress.h"
 #include "base/time.h"
@@ -27,12 +28,14 @@ typedef struct {
 	KerfHunt *hunt;
 	KerfDriver *driver;
 	KerfProcess *process;
+	KerfGuard guard;
 	json_object *meta;
 	GError *failure;
 } Run;
 
 static void run_clear(Run *run)
 {
+	kerf_guard_dismiss(&run->guard);
 	kerf_hunt_free(run->hunt);
 	kerf_driver_free(run->driver);
 	kerf_process_free(run->process);
@@ -87,6 +90,21 @@ static bool fail_ptrace(const char *path, int cause, GError **error)
 			 refusal.cause, refusal.fix);
 }
 
+/* A tripwire's SIGSTOP that Kerf did not live to take would stop a process for good. */
+static void wake(uint32_t pid)
+{
+	g_autoptr(GArray) children = kerf_process_list_children(pid);
+
+	kill((pid_t)pid, SIGCONT);
+	for (guint i = 0; i < children->len; i++)
+		wake(g_array_index(children, uint32_t, i));
+}
+
+static void wake_program(const void *process)
+{
+	wake(((const KerfProcess *)process)->pid);
+}
+
 static bool start(Run *run, const char *path, GError **error)
 {
 	g_auto(GStrv) environment = g_get_environ();
@@ -96,6 +114,7 @@ static bool start(Run *run, const char *path, GError **error)
 		return false;
 	if (!kerf_hunt_seize(run->hunt, run->process))
 		return fail_ptrace(path, errno, error);
+	run->guard = kerf_guard_start(wake_program, run->process);
 	kerf_driver_take(run->driver, run->process);
 	/* The first stop comes after the exec, and so before any of the program's code. */
 	run->hunt->is_counting = !run->options->server->ready && !run->options->delay_ns;
@@ -221,6 +240,7 @@ static void hunt(Run *run)
 	sigprocmask(SIG_BLOCK, &child, &old);
 	follow(run);
 	kerf_hunt_leave(run->hunt);
+	kerf_guard_dismiss(&run->guard);
 	sigprocmask(SIG_SETMASK, &old, NULL);
 	save_taken(run, true);
 	for (KerfCatch *catch = run->hunt->catches;

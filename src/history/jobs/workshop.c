@@ -41,9 +41,9 @@ KerfWorkshop *kerf_workshop_new(const KerfRepository *repository, const KerfVers
 		repository, version && kerf_config_is_in(repository, version) ? version : NULL,
 		error);
 	if (!workshop->config || !select_jobs(workshop->config, options->jobs, error) ||
+	    !(workshop->scratch = kerf_scratch_new(NULL, error)) ||
 	    !(workshop->launcher =
-		      kerf_launcher_new(false, options->measuring.shows_output, error)) ||
-	    !(workshop->scratch = kerf_scratch_new(NULL, error)))
+		      kerf_launcher_new(false, options->measuring.shows_output, error)))
 		return NULL;
 	workshop->recording = g_build_filename(workshop->scratch->dir, "job.kerf", NULL);
 	return g_steal_pointer(&workshop);

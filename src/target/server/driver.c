@@ -1,14 +1,12 @@
 #include "target/server/driver.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "target/server/helper.h"
+#include "target/strays.h"
 
 #define GRACE_NS (KERF_SERVER_GRACE_SECONDS * KERF_NS_PER_SECOND)
 #define POLL_INTERVAL_NS (20 * KERF_NS_PER_MS)
@@ -22,7 +20,7 @@ struct KerfDriver {
 	void *chore_data;
 	KerfNotes *notes;
 	KerfProcess *server;
-	GHashTable *own_children; /* Kerf's, before the server could leave it any */
+	KerfStrays *strays; /* if it owns the server */
 
 	KerfServerPhase phase;
 	uint64_t started, next_poll, server_ended;
@@ -46,7 +44,6 @@ KerfDriver *kerf_driver_new(const KerfServerOptions *options, KerfNotes *notes, 
 	driver->ready_timeout_ns = options->ready_timeout_ns;
 	driver->may_be_cut_short = options->may_be_cut_short;
 	driver->notes = notes;
-	driver->own_children = g_hash_table_new(NULL, NULL);
 	if (add_helper(&driver->ready, "--ready", options->ready, options->shows_output, error) &&
 	    add_helper(&driver->load, "--load", options->load, options->shows_output, error))
 		return driver;
@@ -60,8 +57,7 @@ void kerf_driver_free(KerfDriver *driver)
 		return;
 	kerf_helper_free(driver->ready);
 	kerf_helper_free(driver->load);
-	prctl(PR_SET_CHILD_SUBREAPER, 0);
-	g_hash_table_unref(driver->own_children);
+	kerf_strays_free(driver->strays);
 	g_free(driver->last_answer);
 	g_clear_error(&driver->failure);
 	g_free(driver);
@@ -75,40 +71,22 @@ static bool owns_server(const KerfDriver *driver)
 
 void kerf_driver_take(KerfDriver *driver, KerfProcess *server)
 {
-	g_autoptr(GArray) children = NULL;
-
 	driver->server = server;
-	if (!owns_server(driver))
-		return;
 	/* A server that goes into the background, or outlives its script, must still be found. */
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	children = kerf_process_list_children(getpid());
-	for (guint i = 0; i < children->len; i++)
-		g_hash_table_add(driver->own_children,
-				 GUINT_TO_POINTER(g_array_index(children, uint32_t, i)));
-}
-
-static bool is_helper(const KerfHelper *helper, pid_t pid)
-{
-	return helper && helper->pid == pid;
+	if (owns_server(driver))
+		driver->strays = kerf_strays_new();
 }
 
 /* The pids of the server and of the processes that Kerf has inherited from it, if they run. */
 static GArray *list_server(KerfDriver *driver)
 {
 	bool has_ended = kerf_process_reap(driver->server, false);
-	GArray *pids = kerf_process_list_children(getpid());
+	const pid_t helpers[] = { driver->ready ? driver->ready->pid : 0,
+				  driver->load ? driver->load->pid : 0 };
+	GArray *pids = driver->strays
+			       ? kerf_strays_list(driver->strays, helpers, G_N_ELEMENTS(helpers))
+			       : g_array_new(FALSE, FALSE, sizeof(pid_t));
 
-	for (guint i = pids->len; i--;) {
-		pid_t pid = g_array_index(pids, pid_t, i);
-
-		if (!owns_server(driver) || is_helper(driver->ready, pid) ||
-		    is_helper(driver->load, pid) ||
-		    g_hash_table_contains(driver->own_children, GINT_TO_POINTER(pid)) ||
-		    pid == driver->server->pid ||
-		    (kerf_process_is_zombie(pid) && waitpid(pid, NULL, 0)))
-			g_array_remove_index_fast(pids, i);
-	}
 	if (!has_ended)
 		g_array_append_val(pids, driver->server->pid);
 	return pids;
@@ -231,23 +209,19 @@ KerfServerPhase kerf_driver_step(KerfDriver *driver)
 	return driver->phase;
 }
 
-/* Sends @signal, unless it is 0, once to each process. Returns whether all ended in time. */
+static GArray *attend_server(void *data)
+{
+	KerfDriver *driver = data;
+	GArray *pids = list_server(driver);
+
+	if (driver->chore)
+		driver->chore(driver->chore_data);
+	return pids;
+}
+
 static bool signal_server(KerfDriver *driver, int signal, uint64_t patience_ns)
 {
-	g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
-	uint64_t deadline = kerf_monotonic_ns() + patience_ns;
-
-	for (;; g_usleep(WAIT_US)) {
-		g_autoptr(GArray) pids = list_server(driver);
-
-		if (driver->chore)
-			driver->chore(driver->chore_data);
-		if (!pids->len || kerf_monotonic_ns() >= deadline)
-			return !pids->len;
-		for (guint i = 0; i < pids->len; i++)
-			if (g_hash_table_add(told, GINT_TO_POINTER(g_array_index(pids, pid_t, i))))
-				kill(g_array_index(pids, pid_t, i), signal);
-	}
+	return kerf_signal_until_gone(attend_server, driver, signal, patience_ns);
 }
 
 static void end_server(KerfDriver *driver)

@@ -31,20 +31,22 @@ static void failure_keeps_the_old_file(void **state G_GNUC_UNUSED)
 	assert_int_equal(scratch_count_files("."), 1);
 }
 
-static void an_interruption_leaves_nothing(void **state G_GNUC_UNUSED)
+static void a_kill_leaves_nothing(void **state G_GNUC_UNUSED)
 {
-	pid_t child = fork();
-	int status;
+	int ends[2], status;
+	pid_t child = pipe(ends) ?: fork();
 
 	if (!child) {
-		signal(SIGTERM, SIG_DFL);
-		kerf_output_remove_if_interrupted(kerf_output_open("out", NULL));
-		if (scratch_count_files(".") == 1)
-			raise(SIGTERM);
+		if (kerf_output_open("out", NULL) && scratch_count_files(".") == 1)
+			raise(SIGKILL);
 		_exit(0);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
+	assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+	/* The guard holds the pipe until it is done. */
+	close(ends[1]);
+	assert_int_equal(read(ends[0], &status, 1), 0);
+	close(ends[0]);
 	assert_int_equal(scratch_count_files("."), 0);
 }
 
@@ -103,12 +105,9 @@ static void bad_destinations(void **state G_GNUC_UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		scratch_test(failure_keeps_the_old_file),
-		scratch_test(an_interruption_leaves_nothing),
-		scratch_test(keeps_links_and_privacy),
-		scratch_test(writes_a_fifo_in_place),
-		scratch_test(writes_a_descriptor_in_place),
-		scratch_test(bad_destinations),
+		scratch_test(failure_keeps_the_old_file),   scratch_test(a_kill_leaves_nothing),
+		scratch_test(keeps_links_and_privacy),      scratch_test(writes_a_fifo_in_place),
+		scratch_test(writes_a_descriptor_in_place), scratch_test(bad_destinations),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

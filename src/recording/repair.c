@@ -1,13 +1,12 @@
-#include "recording/guard.h"
+#include "recording/repair.h"
 
 #include <fcntl.h>
 #include <glib.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "ctf/directory.h"
 #include "recording/directory.h"
 #include "recording/format.h"
 #include "recording/manifest.h"
@@ -39,63 +38,30 @@ static uint64_t remove_aged_streams(const char *dir)
 	return first;
 }
 
-static G_NORETURN void stand_guard(const char *dir, int lifeline, bool removes)
+static void remove_drafts(const char *dir)
 {
-	sigset_t all;
-	char unused;
+	/* The last goes only if it is still empty. */
+	static const char *const drafts[] = { "." KERF_MANIFEST_FILE, "." KERF_DIGEST_FILE,
+					      KERF_CTF_DIR "/" KERF_CTF_METADATA_DRAFT,
+					      KERF_SYMBOLS_DIR };
 
-	/* Out of reach of what is sent to Kerf's process group, or to Kerf by name. */
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
-	prctl(PR_SET_NAME, "ctf-guard");
-	if (read(lifeline, &unused, 1) != 0)
-		_exit(1);
-	if (removes)
-		kerf_directory_discard(dir, false);
+	for (size_t i = 0; i < G_N_ELEMENTS(drafts); i++) {
+		g_autofree char *path = g_build_filename(dir, drafts[i], NULL);
+
+		remove(path);
+	}
+}
+
+void kerf_recording_repair(const void *dir)
+{
+	remove_drafts(dir);
 	for (uint64_t stream = remove_aged_streams(dir);; stream++) {
 		g_autofree char *path = kerf_stream_path(dir, stream);
 		int fd = open(path, O_RDWR);
 
 		if (fd < 0)
-			_exit(0);
+			return;
 		trim_stream(fd);
 		close(fd);
 	}
-}
-
-static KerfGuard start(const char *dir, bool removes)
-{
-	int ends[2];
-	pid_t pid;
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return (KerfGuard){ .lifeline = -1 };
-	pid = fork();
-	if (pid == 0) {
-		close(ends[1]);
-		stand_guard(dir, ends[0], removes);
-	}
-	close(ends[0]);
-	return (KerfGuard){ pid, ends[1] };
-}
-
-KerfGuard kerf_guard_start(const char *dir)
-{
-	return start(dir, false);
-}
-
-KerfGuard kerf_guard_start_removal(const char *dir)
-{
-	return start(dir, true);
-}
-
-void kerf_guard_dismiss(KerfGuard *guard)
-{
-	if (guard->pid > 0) {
-		kill(guard->pid, SIGKILL);
-		TEMP_FAILURE_RETRY(waitpid(guard->pid, NULL, 0));
-	}
-	if (guard->lifeline >= 0)
-		close(guard->lifeline);
 }
