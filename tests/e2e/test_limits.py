@@ -73,6 +73,7 @@ def test_a_large_file(refuses, workdir, name, start, limit):
      "20,000,000 cells"),
     ("row.csv", lambda: "size,cost\n1,2\n" + "1," * MIB + "\n", "1 MiB"),
     ("names.csv", lambda: "name,size,cost\n" + lines("f#,1,1\nf#,2,2\nf#,3,3\n", 20_001), "20,000"),
+    ("log-lines.csv", lambda: LOG + "1\n" * 50_000_000, "50,000,000 lines"),
     ("log-streams.csv", lambda: LOG + lines("1,a,s#\n", 100_001), "100,000"),
     ("log-kinds.csv", lambda: LOG + lines("1,e#,s\n", 20_001), "20,000"),
     ("log-name.csv", lambda: LOG + "1," + "e" * 1025 + ",s\n", "1,024")],

@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "exchange/log/private.h"
 
-#define MAX_ROWS 50000000
 #define MAX_NAME_BYTES 1024
 #define MAX_STREAMS 100000
 /* Babeltrace takes seconds, and 6 KB for each field, to open a trace of this many. */
@@ -140,9 +139,7 @@ static bool check_row(const KerfRows *rows, const KerfRowHead *head, GError **er
 	static const char few_kinds[] =
 		"move what varies out of the name, and fill the same fields in each row";
 
-	return check_limit(rows->rows->len + 1, MAX_ROWS, "rows",
-			   "split the log into several files", error) &&
-	       check_limit(strlen(head->name), MAX_NAME_BYTES, "bytes in a name",
+	return check_limit(strlen(head->name), MAX_NAME_BYTES, "bytes in a name",
 			   "move the text into a field", error) &&
 	       check_limit(rows->streams.texts->len, MAX_STREAMS, "streams",
 			   "rename that column, to make it a field", error) &&
