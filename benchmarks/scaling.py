@@ -12,7 +12,7 @@ from measure import KERF, Figure, Word, interleave, run
 
 # Sorting and caches add something to 10. A quadratic step gives up to 100.
 MOST_RATIO = 15
-ROUNDS = 3
+ROUNDS = 2
 
 Command = Callable[[int], Sequence[Word]]
 JSON, HTML = "--format=json", "--format=html"
