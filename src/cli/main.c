@@ -32,7 +32,9 @@ static bool flush_results(GError **error)
 {
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return true;
-	return kerf_fail(error, "cannot write to standard output" KERF_CAUSE "%s",
+	return kerf_fail(error,
+			 "cannot write to standard output" KERF_CAUSE "%s" KERF_FIX
+			 "send it to a place with room, or name a file with -o",
 			 g_strerror(errno));
 }
 

@@ -172,8 +172,8 @@ bool kerf_database_fail(const KerfDatabase *database, GError **error)
 			"cannot write the database" KERF_CAUSE "%s" KERF_FIX
 			"write to a disk with room, or less of it with --since and --until",
 			sqlite3_errmsg(database->db));
-	return kerf_fail(error, "the query failed" KERF_CAUSE "%s%s", sqlite3_errmsg(database->db),
-			 is_disk ? KERF_FIX "sorting needs temporary files; set TMPDIR to a disk "
-					    "with room"
-				 : "");
+	return kerf_fail(error, "the query failed" KERF_CAUSE "%s" KERF_FIX "%s",
+			 sqlite3_errmsg(database->db),
+			 is_disk ? "sorting needs temporary files; set TMPDIR to a disk with room"
+				 : "run its parts one at a time, to find the value that does this");
 }

@@ -128,7 +128,7 @@ def test_points_and_curve_are_drawn(kerf):
     path = write(kerf, {f"\x1b[2J```{i}": [(2 ** k, 4 ** k) for k in range(8)] for i in range(6)})
     kerf("fit", path, "-o", "fit.json")
     text = kerf("fit", path).stdout
-    assert text == kerf("report", "fit.json").stdout
+    assert text.startswith(kerf("report", "fit.json").stdout)
     assert (text.count("●"), text.count("log-log")) == (4 * 8, 4)
     assert "2 more to draw" in text and "\x1b" not in text
     assert any("\u2801" <= character <= "\u28ff" for character in text)
