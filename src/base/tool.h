@@ -8,5 +8,8 @@
  * start. */
 bool kerf_tool_run(const char *const *argv, const char *directory, char **output);
 
+/* From now on a tool is ended once @count gives more than 0. NULL undoes that. */
+void kerf_tool_stop_when(unsigned (*count)(void));
+
 /* The line of @output that says best what went wrong. */
 char *kerf_tool_find_complaint(const char *output);

@@ -8,10 +8,12 @@
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/time.h"
+#include "base/tool.h"
 #include "binary/names/demangle.h"
 #include "codelet/replay/compare.h"
 #include "codelet/replay/job.h"
 #include "target/process.h"
+#include "tune/tune.h"
 
 #define PROCESS_BUDGET_NS (25 * KERF_NS_PER_MS)
 #define ROUNDS_BEFORE_DROPPING 2
@@ -21,6 +23,7 @@
 typedef struct {
 	KerfContest *contest;
 	GPtrArray *missing; /* the variants that have no object yet */
+	uint64_t deadline_ns;
 	_Atomic unsigned taken, done;
 } Building;
 
@@ -100,7 +103,10 @@ static char *compile(const KerfContest *contest, const KerfVariant *variant)
 
 	if (!reason)
 		g_rename(partial, variant->object);
-	return reason;
+	if (!reason || !kerf_process_count_interruptions())
+		return reason;
+	g_free(reason);
+	return g_strdup(KERF_INTERRUPTED_REASON);
 }
 
 /* Under another name, since a resumed run takes the first object to be the plain one. */
@@ -160,7 +166,11 @@ static gpointer compile_in_thread(gpointer shared)
 	for (unsigned i; (i = building->taken++) < building->missing->len; building->done++) {
 		KerfVariant *variant = building->missing->pdata[i];
 
-		if (!kerf_process_count_interruptions())
+		variant->is_untried = !kerf_variant_is_likely(variant) &&
+				      kerf_monotonic_ns() > building->deadline_ns;
+		if (variant->is_untried)
+			variant->reason = g_strdup(KERF_UNTRIED_REASON);
+		else if (!kerf_process_count_interruptions())
 			variant->reason = compile(building->contest, variant);
 	}
 	return NULL;
@@ -171,7 +181,10 @@ static void compile_all(KerfContest *contest, const char *dir)
 {
 	g_autoptr(KerfProgress) progress = kerf_progress_new("compiling", contest->variants->len);
 	g_autoptr(GPtrArray) missing = g_ptr_array_new(), threads = g_ptr_array_new();
-	Building building = { contest, .missing = missing };
+	Building building = { contest, .missing = missing,
+			      .deadline_ns = contest->compile_ns
+						     ? kerf_monotonic_ns() + contest->compile_ns
+						     : UINT64_MAX };
 
 	for (guint i = 0; i < contest->variants->len; i++) {
 		KerfVariant *variant = contest->variants->pdata[i];
@@ -184,7 +197,8 @@ static void compile_all(KerfContest *contest, const char *dir)
 		if (g_file_test(variant->object, G_FILE_TEST_EXISTS))
 			contest->reused++;
 		else
-			g_ptr_array_add(missing, variant);
+			g_ptr_array_insert(missing, kerf_variant_is_likely(variant) ? 0 : -1,
+					   variant);
 	}
 	while (threads->len < MIN(g_get_num_processors(), missing->len))
 		g_ptr_array_add(threads, g_thread_new("compiler", compile_in_thread, &building));
@@ -325,7 +339,9 @@ bool kerf_contest_run(KerfContest *contest, bool may_resume, GError **error)
 
 	if (!scratch)
 		return false;
+	kerf_tool_stop_when(kerf_process_count_interruptions);
 	compile_all(contest, scratch->dir);
+	kerf_tool_stop_when(NULL);
 	if (!race(contest, error))
 		return false;
 	scratch->is_kept = may_resume && kerf_process_count_interruptions();

@@ -11,6 +11,7 @@ typedef struct {
 	int warmup; /* as in KerfReplayOptions */
 	unsigned rounds;
 	uint64_t budget_ns, timeout_ns; /* each 0 for the usual */
+	uint64_t compile_ns;            /* as in KerfTuneOptions */
 
 	KerfRecipe *recipe;
 	GPtrArray *variants;

@@ -100,6 +100,7 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 			.timeout_ns = options->timeout_ns,
 			.rounds = options->rounds,
 			.budget_ns = options->budget_ns,
+			.compile_ns = options->compile_ns,
 		};
 		g_autoptr(GError) refusal = NULL;
 		g_autofree char *cause = NULL;

@@ -5,6 +5,8 @@
 #include "jobs/array.h"
 #include "profile/profile.h"
 
+#define KERF_UNTRIED_REASON "there was no time to compile it"
+
 typedef struct {
 	const char *compile, *build_dir; /* each may be NULL */
 	const char *const *variants;     /* flags; with neither these nor a file, it searches */
@@ -14,6 +16,7 @@ typedef struct {
 	uint64_t timeout_ns;
 	unsigned rounds;               /* 0 for the usual */
 	uint64_t budget_ns;            /* for timing a variant; likewise */
+	uint64_t compile_ns;           /* after which only the likeliest variants are begun; or 0 */
 	unsigned threads;              /* for an OpenMP region; likewise */
 	bool is_edit;                  /* the one variant is the source as it is now */
 	bool keeps_compiler;           /* a search tries no other */

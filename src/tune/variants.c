@@ -160,6 +160,13 @@ void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, boo
 		add_flag_sets(variants, other, has_tolerance);
 }
 
+bool kerf_variant_is_likely(const KerfVariant *variant)
+{
+	return g_strv_contains(
+		(const char *[]){ "", "-O3", "-O3 -march=native -ffp-contract=off", NULL },
+		variant->flags);
+}
+
 char *kerf_variant_label(const KerfVariant *variant)
 {
 	return g_strstrip(g_strjoin(" ", variant->compiler ?: "",

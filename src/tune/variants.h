@@ -16,7 +16,8 @@ typedef struct KerfVariant {
 	bool keeps_addresses, keeps_inline_functions, keeps_variables, shrinks_variables;
 	const struct KerfVariant *twin; /* an earlier one with the same code, whose times it has */
 
-	bool is_untried; /* its Slurm task gave no result, which says nothing of the variant */
+	bool is_untried; /* time ran out or its Slurm task failed, which says nothing of the variant
+			  */
 	unsigned rounds;
 	bool is_dropped; /* as clearly slower than the best */
 	double original_ns[KERF_REPLAY_PROCESSES], ratios[KERF_REPLAY_PROCESSES];
@@ -29,6 +30,9 @@ void kerf_variants_add(GPtrArray *variants, const char *compiler, const char *fl
 bool kerf_variants_read(GPtrArray *variants, const char *csv_path, GError **error);
 void kerf_variants_add_search(GPtrArray *variants, const KerfRecipe *recipe, bool has_tolerance,
 			      bool tries_other_compiler);
+
+/* Whether it is one of the few to try if time is short. */
+bool kerf_variant_is_likely(const KerfVariant *variant);
 
 /* Its compiler and flags, for people. */
 char *kerf_variant_label(const KerfVariant *variant);
