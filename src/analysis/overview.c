@@ -7,6 +7,7 @@
 #include "profile/cells.h"
 #include "recording/symbols.h"
 
+#define NOTABLE_PCT 5
 #define FEW_SAMPLES 50
 #define SHOWN_COMMAND_WIDTH 48
 
@@ -222,6 +223,20 @@ static const char *set_headline(const KerfOverview *overview, const KerfReportOp
 	return traced;
 }
 
+static void note_unknown_code(KerfProfile *profile)
+{
+	const KerfTable *functions = kerf_profile_get_table(profile, "functions");
+
+	for (size_t row = 0; row < kerf_cells_count_rows(functions); row++)
+		if (kerf_cells_get_number(functions, row, "self_pct") >= NOTABLE_PCT &&
+		    g_str_equal(kerf_cells_get_text(functions, row, "name"), KERF_FRAME_UNKNOWN))
+			kerf_profile_add_note(
+				profile,
+				"%s is code in no known function, such as what a JIT compiler "
+				"makes; the language's own profiler can name that",
+				KERF_FRAME_UNKNOWN);
+}
+
 /* @is_whole says that the samples which were counted are all of the run's. */
 static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool is_whole)
 {
@@ -250,6 +265,7 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 	else if (missed)
 		kerf_profile_add_note(profile,
 				      "the collector could not keep up, so the sampling rate fell");
+	note_unknown_code(profile);
 	if (!overview->is_sampled || !is_whole || missed || overview->is_partial)
 		return;
 	if (overview->cpu_ns < FEW_SAMPLES * period_ns)
@@ -261,8 +277,8 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 	if (overview->sampled_ns + 2 * period_ns < overview->cpu_ns / 10 * 9)
 		kerf_profile_add_note(
 			profile,
-			"the samples cover %s of %s of CPU time; the rest went to threads "
-			"and processes too short to be sampled",
+			"the samples cover %s of %s of CPU time; the rest went to threads, "
+			"processes or bursts of work too short to be sampled",
 			DURATION(overview->sampled_ns), DURATION(overview->cpu_ns));
 }
 
