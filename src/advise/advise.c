@@ -12,6 +12,7 @@
 static void inquiry_clear(KerfInquiry *inquiry)
 {
 	kerf_reruns_free(inquiry->reruns);
+	g_clear_pointer(&inquiry->rows, g_hash_table_unref);
 	kerf_profile_free(inquiry->samples);
 	kerf_profile_free(inquiry->causal);
 	g_free(inquiry->point);

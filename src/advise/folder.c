@@ -4,6 +4,7 @@
 
 #include "advise/steps.h"
 #include "base/file.h"
+#include "extract/extract.h"
 #include "profile/file.h"
 #include "recording/directory.h"
 
@@ -33,6 +34,7 @@ static void discard_recording(char *dir)
 
 int kerf_advise_claim_folder(const KerfInquiry *inquiry, GError **error)
 {
+	g_autofree char *codelets = kerf_inquiry_locate(inquiry, KERF_CODELETS_DIR);
 	int lock = kerf_folder_lock(inquiry->options->dir, RESULT_FILE, "kerf advise's", "--dir",
 				    error);
 
@@ -41,6 +43,7 @@ int kerf_advise_claim_folder(const KerfInquiry *inquiry, GError **error)
 	discard_recording(kerf_inquiry_locate(inquiry, KERF_SAMPLES_DIR));
 	discard_recording(kerf_inquiry_locate(inquiry, KERF_CAUSAL_DIR));
 	discard_recording(kerf_inquiry_locate(inquiry, KERF_DOUBTS_DIR));
+	kerf_extract_discard(codelets);
 	for (unsigned place = 0; place < KERF_MAX_TUNED; place++) {
 		g_autofree char *tuned = kerf_advise_locate_own(inquiry, place, "tuned.json");
 

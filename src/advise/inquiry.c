@@ -7,10 +7,10 @@
 #define HOT_PCT 10
 /* Of what its share of the CPU would lead one to expect. */
 #define IDLE_SHARE 0.3
+#define MOST_IDLE_GAIN_PCT 5
 #define SURELY_IDLE_SHARE 0.6
 #define LEAST_STEP_NS (300 * KERF_NS_PER_MS)
 #define WIND_UP_NS (300 * KERF_NS_PER_MS)
-#define OUT_OF_TIME "the budget was too small for it"
 
 char *kerf_gain_describe(KerfGain gain)
 {
@@ -26,7 +26,7 @@ KerfLead *kerf_inquiry_add_lead(KerfInquiry *inquiry, const char *name, double c
 	KerfLead lead = { g_strdup(name),
 			  cpu_pct,
 			  if_halved,
-			  g_ptr_array_new_with_free_func(g_free),
+			  .evidence = g_ptr_array_new_with_free_func(g_free),
 			  .speedup_ratio = NAN,
 			  .predicted = KERF_UNKNOWN_GAIN,
 			  .measured = KERF_UNKNOWN_GAIN };
@@ -57,7 +57,8 @@ void kerf_lead_add_evidence(KerfLead *lead, const char *format, ...)
 
 bool kerf_lead_seems_idle(const KerfLead *lead)
 {
-	return lead->cpu_pct >= HOT_PCT && lead->if_halved.pct < IDLE_SHARE * lead->cpu_pct / 2;
+	return lead->cpu_pct >= HOT_PCT &&
+	       lead->if_halved.pct < fmin(IDLE_SHARE * lead->cpu_pct / 2, MOST_IDLE_GAIN_PCT);
 }
 
 bool kerf_lead_is_idle(const KerfLead *lead)
@@ -119,9 +120,11 @@ void kerf_step_end_with(KerfInquiry *inquiry, const char *step, const char *name
 			const GError *failure, bool has_expired)
 {
 	g_autofree char *cause = failure ? kerf_error_get_cause(failure->message) : NULL;
+	g_autofree char *fix = failure ? kerf_error_get_fix(failure->message) : NULL;
+	g_autofree char *reason = cause ? g_strjoin("; ", cause, fix, NULL) : NULL;
 
 	if ((failure || has_expired) && kerf_process_count_interruptions())
 		kerf_step_end(inquiry, step, name, "Kerf was interrupted");
 	else
-		kerf_step_end(inquiry, step, name, has_expired ? OUT_OF_TIME : cause);
+		kerf_step_end(inquiry, step, name, has_expired ? KERF_OUT_OF_TIME : reason);
 }

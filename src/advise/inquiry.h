@@ -7,6 +7,8 @@
 
 #define KERF_MAX_TUNED 3
 #define KERF_LEAST_GAIN_PCT 2
+#define KERF_FEW_SAMPLES 100
+#define KERF_OUT_OF_TIME "the budget was too small for it; give a larger --budget"
 #define KERF_SAMPLES_DIR "samples.kerf"
 #define KERF_CAUSAL_DIR "causal.kerf"
 #define KERF_DOUBTS_DIR "doubts.kerf"
@@ -26,6 +28,8 @@ typedef struct {
 	char *name;
 	double cpu_pct;
 	KerfGain if_halved;
+	bool is_by_share; /* no experiment has tried it */
+	bool mostly_waits;
 	GPtrArray *evidence; /* of char * */
 
 	char *subject;        /* the function that is captured for it, or NULL */
@@ -43,13 +47,19 @@ typedef struct {
 	uint64_t deadline_ns, step_began_ns;
 
 	KerfProfile *samples;
+	KerfTable *functions; /* its table, which must keep its order */
+	GHashTable *rows;     /* of that, by name */
 	uint64_t run_ns;
-	bool is_cut; /* the program runs for longer than that */
+	bool is_cut;       /* the program runs for longer than that */
+	double busy_share; /* of its time, were it never kept from a CPU: the rest is sleep */
+	bool is_crowded;   /* it was often kept from one */
 
 	char *point; /* a site; NULL if the program has its own, or none serves */
 	bool has_own_points, is_end_to_end;
-	KerfProfile *causal; /* NULL if the gains come from the samples */
-	GPtrArray *leads;    /* of KerfLead, best first */
+	const char *no_point;      /* why there is none */
+	KerfProfile *causal;       /* NULL if the gains come from the samples */
+	uint64_t capture_limit_ns; /* of each run, or 0 */
+	GPtrArray *leads;          /* of KerfLead, best first */
 } KerfInquiry;
 
 KerfLead *kerf_inquiry_add_lead(KerfInquiry *inquiry, const char *name, double cpu_pct,
@@ -77,6 +87,6 @@ bool kerf_step_begin(KerfInquiry *inquiry, const char *step, const char *name);
 /* Logs the step, as skipped if there is a @reason. @name, of a function, may be NULL. */
 void kerf_step_end(KerfInquiry *inquiry, const char *step, const char *name, const char *reason);
 
-/* The same, with the cause in @failure, which may be NULL, as the reason. */
+/* The same, with the cause and the fix in @failure, which may be NULL, as the reason. */
 void kerf_step_end_with(KerfInquiry *inquiry, const char *step, const char *name,
 			const GError *failure, bool has_expired);

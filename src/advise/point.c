@@ -7,6 +7,7 @@
 #include "causal/rules.h"
 #include "profile/cells.h"
 #include "recording/directory.h"
+#include "recording/manifest.h"
 #include "target/limit.h"
 #include "target/program.h"
 
@@ -15,6 +16,7 @@
 #define MAX_CANDIDATES 24
 #define LEAST_CPU_PCT 1
 #define MAX_TRACE_BYTES (UINT64_C(64) << 20)
+#define SAMPLE_HZ 1999
 #define STRETCHES 12
 /* Calls in a second. Above the most, counting them would slow the program. */
 #define LEAST_RATE 20
@@ -26,31 +28,50 @@
 
 typedef struct {
 	const char *name;
-	double calls[STRETCHES], rate;
+	double calls[STRETCHES], samples[STRETCHES], rate; /* the samples are the whole program's */
 	bool is_out;
 } Candidate;
 
-static bool has_own_points(const char *name)
-{
-	g_autofree char *path = kerf_program_find(name, NULL);
-	g_autoptr(KerfBinary) program = path ? kerf_binary_open(path, NULL, NULL, NULL) : NULL;
-	size_t count = 0;
-	const KerfProbe *probes = program ? kerf_binary_get_probes(program, &count) : NULL;
+/* coz.h looks this function up by name. */
+#define COZ_LOOKUP "_coz_get_counter"
 
-	for (size_t i = 0; i < count; i++)
-		if (probes[i].kind == KERF_PROBE_PROGRESS)
-			return true;
-	return false;
+static bool uses_coz(const KerfBinary *binary)
+{
+	size_t size = 0;
+	const char *file = elf_rawfile(kerf_binary_get_elf(binary), &size);
+
+	return file && memmem(file, size, COZ_LOOKUP, sizeof(COZ_LOOKUP));
+}
+
+/* The macro that the program marks its progress with, or NULL. */
+static const char *find_own_points(const KerfInquiry *inquiry)
+{
+	g_autoptr(GPtrArray) binaries = kerf_advise_open_modules(inquiry, NULL);
+	g_autofree char *path = kerf_program_find(inquiry->options->command[0], NULL);
+	KerfBinary *program = path ? kerf_binary_open(path, NULL, NULL, NULL) : NULL;
+
+	if (program)
+		g_ptr_array_add(binaries, program);
+	for (guint k = 0; k < binaries->len; k++) {
+		size_t count = 0;
+		const KerfProbe *probes = kerf_binary_get_probes(binaries->pdata[k], &count);
+
+		for (size_t i = 0; i < count; i++)
+			if (probes[i].kind == KERF_PROBE_PROGRESS)
+				return "KERF_PROGRESS";
+		if (uses_coz(binaries->pdata[k]))
+			return "COZ_PROGRESS";
+	}
+	return NULL;
 }
 
 /* The hottest first. */
 static GArray *list_candidates(const KerfInquiry *inquiry)
 {
-	KerfTable *functions = kerf_profile_get_table(inquiry->samples, "functions");
+	const KerfTable *functions = inquiry->functions;
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(Candidate));
 
-	kerf_table_sort(functions, "total_pct", KERF_DESCENDING);
-	for (size_t row = 0; row < kerf_table_count_rows(functions) && all->len < MAX_CANDIDATES;
+	for (size_t row = 0; row < kerf_cells_count_rows(functions) && all->len < MAX_CANDIDATES;
 	     row++) {
 		const char *name = kerf_cells_get_text(functions, row, "name"),
 			   *module = kerf_cells_get_text(functions, row, "module");
@@ -81,6 +102,8 @@ static bool read_trace(const char *dir, GArray *candidates)
 	const char *dirs[] = { dir, NULL };
 	g_autoptr(KerfProfile) whole =
 		kerf_report_make(dirs, &(KerfReportOptions){ .skips_stacks = true }, NULL);
+	g_autoptr(KerfManifest) manifest = kerf_manifest_load(dir, NULL);
+	uint64_t began_ns = manifest ? manifest->delay_ns : 0;
 	uint64_t wall_ns = whole ? kerf_profile_get_summary(whole, "wall_ns").uint : 0;
 	double kept = whole ? (double)kerf_profile_get_summary(whole, "events").uint : 0;
 	double aged = whole ? (double)kerf_profile_get_summary(whole, "aged_events").uint : 0;
@@ -95,8 +118,8 @@ static bool read_trace(const char *dir, GArray *candidates)
 		one->is_out |= one->rate > MOST_RATE;
 	}
 	for (unsigned k = 0; is_sound && wall_ns >= STRETCHES && k < STRETCHES; k++) {
-		KerfReportOptions stretch = { .since_ns = wall_ns * k / STRETCHES,
-					      .until_ns = wall_ns * (k + 1) / STRETCHES,
+		KerfReportOptions stretch = { .since_ns = began_ns + wall_ns * k / STRETCHES,
+					      .until_ns = began_ns + wall_ns * (k + 1) / STRETCHES,
 					      .skips_stacks = true };
 		g_autoptr(KerfProfile) report = kerf_report_make(dirs, &stretch, NULL);
 
@@ -104,6 +127,9 @@ static bool read_trace(const char *dir, GArray *candidates)
 			Candidate *one = &g_array_index(candidates, Candidate, i);
 
 			one->calls[k] = count_calls(report, one->name);
+			one->samples[k] =
+				report ? (double)kerf_profile_get_summary(report, "samples").uint
+				       : 0;
 		}
 	}
 	return is_sound;
@@ -126,6 +152,7 @@ static bool trace(const KerfInquiry *inquiry, GArray *candidates)
 	if (!sites->len)
 		return true;
 	record.sites = (const char *const *)sites->pdata;
+	record.sample_hz = SAMPLE_HZ;
 	record.max_size = MAX_TRACE_BYTES;
 	kerf_reruns_begin(inquiry->reruns);
 	kerf_limit_start(&limit, KERF_LIMIT_PROGRAM,
@@ -141,16 +168,23 @@ static bool trace(const KerfInquiry *inquiry, GArray *candidates)
 	return is_sound;
 }
 
-/* 1 if each stretch has the same share of the calls, and 1/2 if they all come in half the run. */
+/* 1 if the calls keep in step with the clock or, as on a busy machine, with the program's CPU time;
+ * 1/2 if they all come in half the run. */
 static double get_evenness(const Candidate *candidate)
 {
-	double all = 0, even = 0;
+	double calls = 0, samples = 0, by_clock = 0, by_cpu = 0;
 
-	for (unsigned k = 0; k < STRETCHES; k++)
-		all += candidate->calls[k];
-	for (unsigned k = 0; k < STRETCHES; k++)
-		even += fmin(candidate->calls[k], all / STRETCHES);
-	return even / all;
+	for (unsigned k = 0; k < STRETCHES; k++) {
+		calls += candidate->calls[k];
+		samples += candidate->samples[k];
+	}
+	for (unsigned k = 0; calls && k < STRETCHES; k++) {
+		by_clock += fmin(candidate->calls[k] / calls, 1.0 / STRETCHES);
+		by_cpu +=
+			samples ? fmin(candidate->calls[k] / calls, candidate->samples[k] / samples)
+				: 0;
+	}
+	return fmax(by_clock, by_cpu);
 }
 
 static const Candidate *pick(const GArray *candidates)
@@ -176,13 +210,14 @@ static const Candidate *pick(const GArray *candidates)
 void kerf_advise_choose_point(KerfInquiry *inquiry)
 {
 	g_autoptr(GArray) candidates = NULL;
+	const char *own = inquiry->options->progress ? NULL : find_own_points(inquiry);
 	const Candidate *best;
 
 	inquiry->point = g_strdup(inquiry->options->progress);
-	inquiry->has_own_points = !inquiry->point && has_own_points(inquiry->options->command[0]);
+	inquiry->has_own_points = own;
 	if (inquiry->has_own_points)
 		kerf_profile_add_note(inquiry->profile,
-				      "the progress point is the program's own KERF_PROGRESS");
+				      "the progress point is the program's own %s", own);
 	if (inquiry->point || inquiry->has_own_points || !kerf_step_begin(inquiry, STEP, NULL))
 		return;
 	candidates = list_candidates(inquiry);
@@ -193,6 +228,12 @@ void kerf_advise_choose_point(KerfInquiry *inquiry)
 	inquiry->is_end_to_end = !best && !inquiry->is_cut && !inquiry->options->server->load &&
 				 !kerf_advise_is_one_thread(inquiry) &&
 				 END_TO_END_RUNS * inquiry->run_ns < kerf_inquiry_allot(inquiry, 1);
+	inquiry->no_point =
+		inquiry->is_cut ? "no function was called often and evenly enough to be a progress "
+				  "point, in the part that was seen; name one with --progress, or "
+				  "give a larger --budget"
+				: "no function is called often and evenly enough to be a progress "
+				  "point; name one with --progress";
 	if (best)
 		kerf_profile_add_note(
 			inquiry->profile,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "codelet/replay/job.h"
 #include "codelet/replay/replay.h"
 #include "extract/extract.h"
 #include "profile/cells.h"
@@ -20,8 +21,10 @@
 /* Where code lies changes its speed by as much. */
 #define LEAST_SPEEDUP_RATIO 1.05
 #define CAPTURE_SHARE 0.45
+#define MOST_CAPTURE_RUN_NS KERF_NS_PER_SECOND
 #define FIRST_LEAD_SHARE 0.7
 #define TUNE_SHARE 0.5
+#define COMPILE_SHARE 0.4
 #define PREDICT_SHARE 0.2
 #define MOST_PREDICT_NS (5 * KERF_NS_PER_SECOND)
 #define MOST_MEASURE_NS (8 * KERF_NS_PER_SECOND)
@@ -30,6 +33,16 @@
 static bool matters(const KerfLead *lead)
 {
 	return lead->if_halved.pct >= KERF_LEAST_GAIN_PCT && !kerf_lead_seems_idle(lead);
+}
+
+/* Where Kerf has ended the program early, that is why a call is missing. */
+static bool is_for_lack_of_time(const KerfInquiry *inquiry, const GError *failure, bool lacks_calls)
+{
+	uint64_t limit_ns = inquiry->capture_limit_ns;
+
+	return failure && (strstr(failure->message, KERF_INTERRUPTED_REASON) ||
+			   (limit_ns && strstr(failure->message, KERF_ENDED_REASON)) ||
+			   (limit_ns && limit_ns < MOST_CAPTURE_RUN_NS && lacks_calls));
 }
 
 static bool capture(KerfInquiry *inquiry, const char *dir, const char *const *names)
@@ -43,7 +56,7 @@ static bool capture(KerfInquiry *inquiry, const char *dir, const char *const *na
 		.samples = samples,
 		/* There are at least two runs, of which the second takes twice as long. */
 		.run_limit_ns = inquiry->is_cut || 3 * inquiry->run_ns > budget_ns
-					? MIN(budget_ns / 8, KERF_NS_PER_SECOND)
+					? MIN(budget_ns / 8, MOST_CAPTURE_RUN_NS)
 					: 0,
 		.only_captures = true,
 		.timeout_ns = KERF_NS_PER_SECOND,
@@ -57,10 +70,13 @@ static bool capture(KerfInquiry *inquiry, const char *dir, const char *const *na
 
 	if (!kerf_step_begin(inquiry, CAPTURE_STEP, NULL))
 		return false;
+	inquiry->capture_limit_ns = options.run_limit_ns;
 	kerf_limit_start(&limit, KERF_LIMIT_ALL, budget_ns);
 	regions = kerf_extract(&options, &failure);
-	kerf_step_end_with(inquiry, CAPTURE_STEP, NULL, failure,
-			   kerf_limit_end(&limit) && !regions);
+	kerf_step_end_with(
+		inquiry, CAPTURE_STEP, NULL, failure,
+		(kerf_limit_end(&limit) || is_for_lack_of_time(inquiry, failure, true)) &&
+			!regions);
 	return regions;
 }
 
@@ -92,6 +108,17 @@ static void name_portable(KerfLead *lead, const KerfTable *variants)
 	}
 }
 
+static size_t count_tried(const KerfTable *variants)
+{
+	size_t count = 0;
+
+	for (size_t row = 0; row < kerf_table_count_rows(variants); row++)
+		count += *kerf_cells_get_text(variants, row, "flags") &&
+			 !g_str_equal(kerf_cells_get_text(variants, row, "reason"),
+				      KERF_UNTRIED_REASON);
+	return count;
+}
+
 static void take_winner(KerfLead *lead, const KerfProfile *tuned, bool has_tried_all)
 {
 	json_object *winner =
@@ -104,8 +131,7 @@ static void take_winner(KerfLead *lead, const KerfProfile *tuned, bool has_tried
 		if (has_tried_all)
 			kerf_lead_add_evidence(
 				lead, "none of %zu sets of flags makes it clearly faster",
-				kerf_table_count_rows(kerf_profile_get_table(tuned, "variants")) -
-					1);
+				count_tried(kerf_profile_get_table(tuned, "variants")));
 		return;
 	}
 	lead->flags = g_strdup(flags);
@@ -123,6 +149,7 @@ static void tune(KerfInquiry *inquiry, const char *dir, unsigned place, uint64_t
 				    .build_dir = inquiry->options->build_dir,
 				    .tolerance = inquiry->options->tolerance,
 				    .warmup = KERF_WARMUP_AUTO,
+				    .compile_ns = (uint64_t)(COMPILE_SHARE * (double)budget_ns) + 1,
 				    .keeps_compiler = true,
 				    .is_one_of_several = true,
 				    .is_final = true };
@@ -145,6 +172,7 @@ static void tune(KerfInquiry *inquiry, const char *dir, unsigned place, uint64_t
 				     "not even its own command gave a verified variant (%s); "
 				     "--compile or --build-dir gives the right one",
 				     find_reason(tuned));
+	has_expired |= is_for_lack_of_time(inquiry, failure, !groups);
 	if (is_tuned)
 		take_winner(lead, tuned, !has_expired && !kerf_process_count_interruptions());
 	kerf_step_end_with(inquiry, TUNE_STEP, lead->name, failure,
@@ -183,13 +211,15 @@ static char *explain_no_pairs(const KerfInquiry *inquiry)
 	uint64_t needed_ns = 2 * KERF_LEAST_PAIRS * inquiry->run_ns;
 
 	if (inquiry->options->server->ready || inquiry->options->server->load)
-		return g_strdup("a server has no run of its own to time");
+		return g_strdup("a server has no run of its own to time; rebuild it, and compare "
+				"the load's figures");
 	if (inquiry->is_cut)
 		return g_strdup("it takes whole runs, and the program did not end in its share of "
-				"the budget");
+				"the budget; give it less work, or a larger --budget");
 	if (needed_ns > kerf_inquiry_allot(inquiry, 1))
-		return g_strdup_printf("it takes %s, and the budget had less left",
-				       kerf_format_duration((double)needed_ns).text);
+		return g_strdup_printf(
+			"it takes %s, and the budget had less left; give a larger --budget",
+			kerf_format_duration((double)needed_ns).text);
 	return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "profile/cells.h"
+#include "recording/symbols.h"
 
 #define REBUILD "rebuild"
 #define OPTIMISE "optimise"
@@ -12,7 +13,10 @@
 #define MAX_ADVICE 5
 /* Flags that get less than this share of what halving would are not the advice. */
 #define WORTHY_SHARE 0.2
-#define NOTABLE_CALLEE_SHARE 0.3
+/* A shorter run may be all start-up. */
+#define LEAST_JUDGED_NS (200 * KERF_NS_PER_MS)
+#define MOSTLY_KERNEL_PCT 50
+#define MOSTLY_WAITING_SHARE 0.5
 
 #define GAIN .type = KERF_NUMBER, .unit = "%"
 
@@ -85,45 +89,17 @@ static int compare_leads(gconstpointer a, gconstpointer b)
 	return (first < second) - (first > second);
 }
 
-/* A function's gain includes its callees', and the work may well be in one of those. */
-static void name_busiest_callee(const KerfInquiry *inquiry, KerfLead *lead)
-{
-	const KerfTable *stacks = kerf_profile_get_table(inquiry->samples, "stacks");
-	g_autoptr(GHashTable) weights = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autofree char *frame = g_strconcat(";", lead->name, ";", NULL);
-	const char *busiest = NULL;
-	gsize all = 0, most = 0;
-
-	for (size_t row = 0; inquiry->causal && row < kerf_cells_count_rows(stacks); row++) {
-		const char *stack = kerf_cells_get_text(stacks, row, "stack"),
-			   *leaf = (strrchr(stack, ';') ?: stack - 1) + 1;
-		gsize weight = kerf_cells_get(stacks, row, "weight").uint;
-
-		if (!strstr(stack, frame) && !g_str_equal(leaf, lead->name))
-			continue;
-		all += weight;
-		weight += GPOINTER_TO_SIZE(g_hash_table_lookup(weights, leaf));
-		g_hash_table_insert(weights, (gpointer)leaf, GSIZE_TO_POINTER(weight));
-		busiest = weight > most ? leaf : busiest;
-		most = MAX(most, weight);
-	}
-	if (busiest && !g_str_equal(busiest, lead->name) &&
-	    (double)most >= NOTABLE_CALLEE_SHARE * (double)all)
-		kerf_lead_add_evidence(lead, "%.0f%% of its time is in %s",
-				       100.0 * (double)most / (double)all, busiest);
-}
-
 static void add_advice(const KerfInquiry *inquiry, KerfLead *lead, const char *action)
 {
-	const KerfTable *functions = kerf_profile_get_table(inquiry->samples, "functions");
+	const KerfTable *functions = inquiry->functions;
 	gssize row = kerf_advise_find_function(inquiry, lead->name);
 	bool rebuilds = g_str_equal(action, REBUILD);
 	KerfGain predicted = rebuilds ? lead->predicted : lead->if_halved;
 	KerfGain measured = rebuilds ? lead->measured : KERF_UNKNOWN_GAIN;
 	g_autoptr(GString) evidence = g_string_new(NULL);
 
-	if (g_str_equal(action, OPTIMISE))
-		name_busiest_callee(inquiry, lead);
+	if (g_str_equal(action, OPTIMISE) && !lead->mostly_waits)
+		kerf_advise_name_busiest_callee(inquiry, lead);
 	for (guint i = 0; i < lead->evidence->len; i++) {
 		g_string_append_printf(evidence, "%s%s", i ? "; " : "",
 				       (char *)lead->evidence->pdata[i]);
@@ -143,42 +119,96 @@ static void add_advice(const KerfInquiry *inquiry, KerfLead *lead, const char *a
 		       kerf_string(evidence->str));
 }
 
-static void set_answer(const KerfInquiry *inquiry, const KerfLead *best)
+static bool has_enough_samples(const KerfInquiry *inquiry)
+{
+	return kerf_profile_get_summary(inquiry->samples, "samples").uint >= KERF_FEW_SAMPLES;
+}
+
+static void set_headline(const KerfInquiry *inquiry, const KerfLead *best)
 {
 	KerfProfile *profile = inquiry->profile;
-	g_autofree char *samples = kerf_inquiry_locate(inquiry, KERF_SAMPLES_DIR),
-			*path = kerf_text_quote(samples);
-	g_autofree char *command =
-		kerf_text_join_quoted((const char *const *)inquiry->options->command);
-	g_autofree char *name = kerf_text_quote(best ? best->name : ""), *file = NULL,
-			*tuned = NULL;
+	bool is_measured = best && !isnan(best->measured.pct);
+	gssize kernel = kerf_advise_find_function(inquiry, KERF_FRAME_KERNEL);
+	double kernel_pct =
+		kernel < 0 ? 0 : kerf_cells_get_number(inquiry->functions, kernel, "self_pct");
+	bool has_samples = has_enough_samples(inquiry);
+	g_autofree char *file = best && is_rebuild(best) ? g_path_get_basename(best->source) : NULL;
 
-	kerf_profile_set_subtitle(profile, "%s   the recordings and codelets are in %s", command,
-				  inquiry->options->dir);
-	if (!best) {
-		kerf_profile_set_headline(profile,
-					  "no one function, made twice as fast, would gain %d%%",
-					  KERF_LEAST_GAIN_PCT);
-		kerf_profile_set_next(profile, "kerf report %s   (where does its time go?)", path);
-	} else if (!is_rebuild(best)) {
+	if (file)
+		kerf_profile_set_headline(
+			profile, "rebuild %s with %s: a faster %s %s the program's time by %.0f%%",
+			file, best->flags, best->name, is_measured ? "cut" : "should cut",
+			is_measured ? best->measured.pct : best->predicted.pct);
+	else if (best)
 		kerf_profile_set_headline(
 			profile,
 			"optimise %s: twice as fast, it %s cut the program's time by %.0f%%",
-			best->name, best->if_halved.low_pct > 0 ? "would" : "might",
+			best->name, best->if_halved.low_pct > 0 && has_samples ? "would" : "might",
 			best->if_halved.pct);
+	else if (inquiry->busy_share < MOSTLY_WAITING_SHARE && inquiry->run_ns > LEAST_JUDGED_NS)
+		kerf_profile_set_headline(
+			profile,
+			"the program waits for %.0f%% of its time, so faster code "
+			"would gain little",
+			100 - 100 * inquiry->busy_share);
+	else if (kernel_pct > MOSTLY_KERNEL_PCT && has_samples)
+		kerf_profile_set_headline(
+			profile,
+			"%.0f%% of the CPU time is in the kernel: make fewer system "
+			"calls, or touch less new memory",
+			kernel_pct);
+	else if (!has_samples)
+		kerf_profile_set_headline(profile, "the program did too little work to advise on");
+	else
+		kerf_profile_set_headline(profile,
+					  "no one function, made twice as fast, would gain %d%%",
+					  KERF_LEAST_GAIN_PCT);
+}
+
+static void set_next(const KerfInquiry *inquiry, const KerfLead *best, const char *command)
+{
+	const KerfServerOptions *server = inquiry->options->server;
+	KerfProfile *profile = inquiry->profile;
+	gssize row = best ? kerf_advise_find_function(inquiry, best->name) : -1;
+	bool waits = best && (row < 0 || best->mostly_waits), rebuilds = best && is_rebuild(best);
+	g_autofree char *dir =
+		kerf_inquiry_locate(inquiry, waits ? KERF_CAUSAL_DIR : KERF_SAMPLES_DIR);
+	g_autofree char *path = kerf_text_quote(rebuilds ? best->tuned : dir),
+			*name = kerf_text_quote(best ? best->name : "");
+
+	if (!best)
+		kerf_profile_set_next(profile, "kerf report %s   (where does its CPU time go?)",
+				      path);
+	else if (rebuilds && (server->ready || server->load || inquiry->is_cut))
+		kerf_profile_set_next(profile, "kerf report %s   (all flags that were tried)",
+				      path);
+	else if (rebuilds)
+		kerf_profile_set_next(
+			profile,
+			"kerf hybrid %s -- %s   (more runs, and the lines for CMake or Make)", path,
+			command);
+	else if (waits)
+		kerf_profile_set_next(profile, "kerf report %s --target %s   (its whole curve)",
+				      path, name);
+	else if (*kerf_cells_get_text(inquiry->functions, row, "file") &&
+		 2 * kerf_cells_get_number(inquiry->functions, row, "self_pct") > best->cpu_pct)
 		kerf_profile_set_next(profile,
 				      "kerf report %s --function %s --table lines   (where in it?)",
 				      path, name);
-	} else {
-		file = g_path_get_basename(best->source);
-		tuned = kerf_text_quote(best->tuned);
-		kerf_profile_set_headline(profile, "rebuild %s with %s: a faster %s %s the program's time by %.0f%%", file, best->flags, best->name,
-					  isnan(best->measured.pct) ? "should cut" : "cut", isnan(best->measured.pct) ? best->predicted.pct : best->measured.pct);
+	else
 		kerf_profile_set_next(
-			profile,
-			"kerf hybrid %s -- %s   (more runs, and the lines for CMake or Make)",
-			tuned, command);
-	}
+			profile, "kerf report %s --function %s   (what does it call?)", path, name);
+}
+
+static void set_answer(const KerfInquiry *inquiry, const KerfLead *best)
+{
+	g_autofree char *command =
+		kerf_text_join_quoted((const char *const *)inquiry->options->command);
+
+	kerf_profile_set_subtitle(inquiry->profile, "%s   the recordings and codelets are in %s",
+				  command, inquiry->options->dir);
+	set_headline(inquiry, best);
+	set_next(inquiry, best, command);
 }
 
 static void copy_table(const KerfProfile *from, const char *name, KerfProfile *to)
@@ -197,6 +227,18 @@ static void copy_table(const KerfProfile *from, const char *name, KerfProfile *t
 		kerf_table_set_on_request(copy, true);
 }
 
+/* "Leave it" must not come from too few samples, from another phase, or from a lack of CPUs. */
+static bool is_to_leave(const KerfInquiry *inquiry, const KerfLead *lead)
+{
+	const KerfLead *first = inquiry->leads->pdata[0];
+
+	if (!kerf_lead_is_idle(lead) || !has_enough_samples(inquiry))
+		return false;
+	if (kerf_advise_is_one_thread(inquiry))
+		return inquiry->busy_share < MOSTLY_WAITING_SHARE;
+	return !inquiry->is_crowded || first->if_halved.low_pct > lead->if_halved.high_pct;
+}
+
 void kerf_advise_conclude(KerfInquiry *inquiry)
 {
 	KerfLead **leads = (KerfLead **)inquiry->leads->pdata;
@@ -204,15 +246,21 @@ void kerf_advise_conclude(KerfInquiry *inquiry)
 
 	g_ptr_array_sort(inquiry->leads, compare_leads);
 	for (guint i = 0, count = 0; i < inquiry->leads->len && count < MAX_ADVICE; i++) {
-		if (kerf_lead_is_idle(leads[i]) || get_worth(leads[i]) < KERF_LEAST_GAIN_PCT)
+		if (is_to_leave(inquiry, leads[i]) || get_worth(leads[i]) < KERF_LEAST_GAIN_PCT)
 			continue;
 		add_advice(inquiry, leads[i], is_rebuild(leads[i]) ? REBUILD : OPTIMISE);
 		best = best ?: leads[i];
 		count++;
 	}
 	for (guint i = 0; i < inquiry->leads->len; i++)
-		if (kerf_lead_is_idle(leads[i]))
+		if (is_to_leave(inquiry, leads[i]))
 			add_advice(inquiry, leads[i], LEAVE);
+	if (inquiry->options->server->load && inquiry->busy_share < MOSTLY_WAITING_SHARE)
+		kerf_profile_add_note(
+			inquiry->profile,
+			"the load kept the server busy for only %.0f%% of the time; a "
+			"heavier one shows what limits it",
+			100 * inquiry->busy_share);
 	set_answer(inquiry, best);
 	copy_table(inquiry->causal, "curves", inquiry->profile);
 	copy_table(inquiry->samples, "stacks", inquiry->profile);

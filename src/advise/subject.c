@@ -3,28 +3,17 @@
 #include "advise/steps.h"
 #include "binary/names/demangle.h"
 #include "binary/site.h"
-#include "causal/rules.h"
 #include "profile/cells.h"
-#include "recording/recording.h"
 
 static bool is_clone(const KerfInquiry *inquiry, const char *name, const char *module)
 {
-	g_autofree char *dir = kerf_inquiry_locate(inquiry, KERF_SAMPLES_DIR);
-	g_autoptr(KerfRecording) samples = kerf_recording_open(dir, NULL);
+	g_autoptr(GPtrArray) binaries = kerf_advise_open_modules(inquiry, module);
 	g_autoptr(KerfSite) site = kerf_site_parse(name, NULL);
 
-	for (guint i = 1; samples && site && i < samples->symbols->modules->len; i++) {
-		const KerfStoredModule *stored =
-			&g_array_index(samples->symbols->modules, KerfStoredModule, i);
-		g_autoptr(KerfBinary) binary =
-			stored->path && !g_strcmp0(stored->name, module)
-				? kerf_binary_open(stored->path, NULL, inquiry->options->debug_dirs,
-						   NULL)
-				: NULL;
-		g_autoptr(GPtrArray) functions =
-			binary ? kerf_site_match(site, binary, NULL) : NULL;
+	for (guint i = 0; site && i < binaries->len; i++) {
+		g_autoptr(GPtrArray) functions = kerf_site_match(site, binaries->pdata[i], NULL);
 
-		for (guint k = 0; functions && k < functions->len; k++) {
+		for (guint k = 0; k < functions->len; k++) {
 			const KerfFunction *function = functions->pdata[k];
 
 			if (function->symbol &&
@@ -35,18 +24,48 @@ static bool is_clone(const KerfInquiry *inquiry, const char *name, const char *m
 	return false;
 }
 
-/* What it is, if that stands in the way of compiling its calls anew; or NULL. */
-static const char *find_obstacle(const KerfInquiry *inquiry, const char *name)
+typedef struct {
+	const char *fact, *reason;
+} Obstacle;
+
+#define OBSTACLE(fact, fix)                                                                        \
+	{                                                                                          \
+		fact, fact ", and no caller can stand in for it; " fix                             \
+	}
+
+/* What stands in the way of compiling its calls anew, or NULL. It must be in the samples. */
+static const Obstacle *find_obstacle(const KerfInquiry *inquiry, const char *name)
 {
-	const KerfTable *functions = kerf_profile_get_table(inquiry->samples, "functions");
+	static const Obstacle inlined = OBSTACLE("it is inlined", "mark it noinline");
+	static const Obstacle clone =
+		OBSTACLE("the compiler has given it other arguments than its source has",
+			 "build with -fno-ipa-cp -fno-ipa-sra -fno-partial-inlining");
 	gssize row = kerf_advise_find_function(inquiry, name);
 
-	if (row < 0)
-		return "it waits, and does not compute";
-	if (kerf_cells_get(functions, row, "inlined").uint)
-		return "it is inlined";
-	if (is_clone(inquiry, name, kerf_cells_get_text(functions, row, "module")))
-		return "the compiler has given it other arguments than its source has";
+	if (kerf_cells_get(inquiry->functions, row, "inlined").uint)
+		return &inlined;
+	return is_clone(inquiry, name, kerf_cells_get_text(inquiry->functions, row, "module"))
+		       ? &clone
+		       : NULL;
+}
+
+/* Why no flags can be tried on it or on a caller, or NULL. */
+static const char *rule_out(const KerfInquiry *inquiry, const KerfLead *lead)
+{
+	gssize row = kerf_advise_find_function(inquiry, lead->name);
+	const char *file = row < 0 ? "" : kerf_cells_get_text(inquiry->functions, row, "file");
+
+	if (row < 0 || lead->mostly_waits)
+		return "it mostly waits, which no flags change; have it wait less often";
+	if (kerf_advise_is_system(inquiry, lead->name))
+		return "it is the system's code; call it less often";
+	if (g_str_has_suffix(file, ".rs"))
+		return "Kerf cannot compile Rust anew; try -C opt-level=3 -C target-cpu=native, "
+		       "and compare the builds with kerf bench";
+	if (!*file && !inquiry->options->compile)
+		return "it has no debug information to find its source by; build it with -g";
+	if (g_str_equal(lead->name, "main") || g_str_equal(lead->name, "MAIN__"))
+		return "its one call is the whole run; move its loop to a function of its own";
 	return NULL;
 }
 
@@ -66,37 +85,26 @@ static GStrv find_stack(const KerfInquiry *inquiry, const char *name)
 	return NULL;
 }
 
-static bool is_system(const KerfInquiry *inquiry, const char *name)
-{
-	gssize row = kerf_advise_find_function(inquiry, name);
-
-	return row < 0 ||
-	       kerf_is_system_function(
-		       name,
-		       kerf_cells_get_text(kerf_profile_get_table(inquiry->samples, "functions"),
-					   row, "module"),
-		       NULL);
-}
-
 const char *kerf_advise_choose_subject(const KerfInquiry *inquiry, KerfLead *lead)
 {
-	const char *obstacle = find_obstacle(inquiry, lead->name), *caller = NULL;
+	const char *reason = rule_out(inquiry, lead), *caller = NULL;
+	const Obstacle *obstacle = reason ? NULL : find_obstacle(inquiry, lead->name);
 	g_auto(GStrv) frames = obstacle ? find_stack(inquiry, lead->name) : NULL;
 	bool is_within_root = false;
 
 	/* The outermost of the user's functions, such as main, has one call as long as the run. */
 	for (char **frame = frames; frames && !g_str_equal(*frame, lead->name); frame++) {
-		if (is_system(inquiry, *frame))
+		if (kerf_advise_is_system(inquiry, *frame))
 			continue;
 		if (is_within_root && !find_obstacle(inquiry, *frame))
 			caller = *frame;
 		is_within_root = true;
 	}
-	if (obstacle && !caller)
-		return obstacle;
+	if (reason || (obstacle && !caller))
+		return reason ?: obstacle->reason;
 	lead->subject = g_strdup(caller ?: lead->name);
 	if (caller)
-		kerf_lead_add_evidence(lead, "%s, so its caller %s stands in for it", obstacle,
-				       caller);
+		kerf_lead_add_evidence(lead, "%s, so its caller %s stands in for it",
+				       obstacle->fact, caller);
 	return NULL;
 }

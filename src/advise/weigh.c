@@ -16,24 +16,27 @@
 #define MOST_DOUBT_NS (5 * KERF_NS_PER_SECOND)
 /* Where a speed-up moves the bottleneck, coarser samples make the gain come out too low. */
 #define FINE_SAMPLE_HZ 3989
-#define MAX_LEADS 8
-#define LEAST_SELF_PCT 2
-#define INTERVAL_FACTOR 1.96
+/* Above this, one thread's waits are too few to explain a gain. */
+#define MOSTLY_BUSY_SHARE 0.9
+/* A gain so many times what its CPU time allows comes from its waits. */
+#define WAITING_FACTOR 4
+/* All of a server's work is within its event loop. */
+#define EVENT_LOOP_PCT 90
 
-static bool experiment(const KerfInquiry *inquiry, KerfCausalOptions *options, const char *dir,
+static bool experiment(const KerfInquiry *inquiry, KerfCausalOptions options, const char *dir,
 		       uint64_t budget_ns, GError **error)
 {
 	const char *points[] = { inquiry->point, NULL };
-	unsigned sample_hz = options->record.sample_hz;
+	unsigned sample_hz = options.record.sample_hz;
 	int status = 0;
 
-	options->record = kerf_inquiry_describe_run(inquiry, dir);
-	options->record.sample_hz = sample_hz;
-	options->record.sites = inquiry->point ? points : NULL;
-	options->record.budget_ns = budget_ns;
-	options->is_end_to_end = inquiry->is_end_to_end;
-	return kerf_causal(options, &status, error) &&
-	       kerf_reruns_check(inquiry->reruns, options->record.command[0],
+	options.record = kerf_inquiry_describe_run(inquiry, dir);
+	options.record.sample_hz = sample_hz;
+	options.record.sites = inquiry->point ? points : NULL;
+	options.record.budget_ns = budget_ns;
+	options.is_end_to_end = inquiry->is_end_to_end;
+	return kerf_causal(&options, &status, error) &&
+	       kerf_reruns_check(inquiry->reruns, options.record.command[0],
 				 kerf_process_count_interruptions() ? 0 : status, error);
 }
 
@@ -62,13 +65,64 @@ static bool is_at_point(const KerfInquiry *inquiry, const KerfTable *table, size
 	return g_str_equal(kerf_cells_get_text(table, row, "point"), point);
 }
 
-static void describe_gain(KerfLead *lead)
+/* NaN if it was in no sample of the first run. */
+static double get_total_pct(const KerfInquiry *inquiry, const char *name)
 {
-	g_autofree char *gain = kerf_gain_describe(lead->if_halved);
+	gssize row = kerf_advise_find_function(inquiry, name);
 
+	return row < 0 ? NAN : kerf_cells_get_number(inquiry->functions, row, "total_pct");
+}
+
+/*
+ * One thread gains just what a function's time allows. Experiments give less on a busy machine, and
+ * more if they missed a phase. Returns whether it has replaced @gain.
+ */
+static bool hold_to_share(const KerfInquiry *inquiry, const char *name, double speedup_pct,
+			  KerfGain *gain)
+{
+	KerfGain share =
+		kerf_advise_gain_by_share(inquiry, get_total_pct(inquiry, name), speedup_pct);
+	bool is_too_low =
+		gain->high_pct < share.low_pct || (inquiry->is_crowded && gain->pct < share.pct);
+	bool is_too_high = gain->low_pct > share.high_pct && !inquiry->is_cut &&
+			   inquiry->busy_share > MOSTLY_BUSY_SHARE;
+
+	if (!kerf_advise_is_one_thread(inquiry) || !(is_too_low || is_too_high))
+		return false;
+	*gain = share;
+	return true;
+}
+
+static bool waits_for_clients(const char *name)
+{
+	return g_regex_match_simple("^_*(libc_)?(epoll_p?wait|p?poll|p?select|accept)[0-9]?$", name,
+				    0, 0);
+}
+
+static void take_target(KerfInquiry *inquiry, const char *name, double cpu_pct, KerfGain gain)
+{
+	g_autofree char *text = kerf_gain_describe(gain);
+	KerfLead *lead = kerf_inquiry_add_lead(inquiry, name, cpu_pct, gain);
+
+	if (hold_to_share(inquiry, name, KERF_SCREENING_PCT, &lead->if_halved)) {
+		lead->cpu_pct = get_total_pct(inquiry, name);
+		kerf_lead_add_evidence(lead,
+				       "it has %.0f%% of the one thread's CPU time, which is surer "
+				       "than the experiments' gain of %s",
+				       lead->cpu_pct, text);
+		return;
+	}
+	lead->mostly_waits = kerf_advise_is_one_thread(inquiry) &&
+			     gain.low_pct > WAITING_FACTOR * inquiry->busy_share * cpu_pct / 2;
+	/* A server waits for its load, which is no fault of its own. */
+	if (lead->mostly_waits && inquiry->options->server->load &&
+	    (cpu_pct > EVENT_LOOP_PCT || waits_for_clients(name))) {
+		g_ptr_array_remove(inquiry->leads, lead);
+		return;
+	}
 	kerf_lead_add_evidence(
-		lead, "it has %.0f%% of the CPU time, and in experiments halving that gained %s",
-		lead->cpu_pct, gain);
+		lead, "it has %.0f%% of the CPU time, and in experiments halving %s gained %s",
+		cpu_pct, lead->mostly_waits ? "its waits" : "that", text);
 }
 
 static void take_targets(KerfInquiry *inquiry)
@@ -79,9 +133,8 @@ static void take_targets(KerfInquiry *inquiry)
 		KerfGain gain = read_gain(targets, row);
 
 		if (is_at_point(inquiry, targets, row) && !isnan(gain.pct))
-			describe_gain(kerf_inquiry_add_lead(
-				inquiry, kerf_cells_get_text(targets, row, "name"),
-				kerf_cells_get_number(targets, row, "cpu_pct"), gain));
+			take_target(inquiry, kerf_cells_get_text(targets, row, "name"),
+				    kerf_cells_get_number(targets, row, "cpu_pct"), gain);
 	}
 }
 
@@ -103,7 +156,7 @@ static void settle_doubts(KerfInquiry *inquiry, const char *first)
 	if (!names->len || !kerf_step_begin(inquiry, DOUBT_STEP, NULL))
 		return;
 	options.targets = (const char *const *)names->pdata;
-	if (experiment(inquiry, &options, dir,
+	if (experiment(inquiry, options, dir,
 		       MIN(kerf_inquiry_allot(inquiry, DOUBT_SHARE), MOST_DOUBT_NS), &failure) &&
 	    (pooled = report(first, dir, &failure))) {
 		kerf_profile_free(inquiry->causal);
@@ -114,38 +167,11 @@ static void settle_doubts(KerfInquiry *inquiry, const char *first)
 	kerf_step_end_with(inquiry, DOUBT_STEP, NULL, failure, false);
 }
 
-/* Amdahl's law, for the time that the program spends on a CPU. */
-static KerfGain gain_by_share(const KerfInquiry *inquiry, double cpu_pct, double speedup_pct)
-{
-	double cpu_ns = (double)kerf_profile_get_summary(inquiry->samples, "cpu_ns").uint;
-	double samples = (double)kerf_profile_get_summary(inquiry->samples, "samples").uint;
-	double factor = fmin(cpu_ns / (double)inquiry->run_ns, 1) * speedup_pct / 100;
-	double margin = kerf_advise_is_one_thread(inquiry)
-				? INTERVAL_FACTOR * sqrt(cpu_pct * (100 - cpu_pct) / samples)
-				: NAN;
-
-	return (KerfGain){ factor * cpu_pct, factor * (cpu_pct - margin),
-			   factor * (cpu_pct + margin) };
-}
-
-/* Those with the most time of their own, so that callers such as main do not crowd the list. */
 static void take_samples(KerfInquiry *inquiry)
 {
-	KerfTable *functions = kerf_profile_get_table(inquiry->samples, "functions");
-
-	kerf_table_sort(functions, "self_pct", KERF_DESCENDING);
-	for (size_t row = 0;
-	     row < kerf_table_count_rows(functions) && inquiry->leads->len < MAX_LEADS; row++) {
-		double self_pct = kerf_cells_get_number(functions, row, "self_pct");
-
-		if (self_pct >= LEAST_SELF_PCT && *kerf_cells_get_text(functions, row, "module"))
-			kerf_lead_add_evidence(
-				kerf_inquiry_add_lead(
-					inquiry, kerf_cells_get_text(functions, row, "name"),
-					self_pct,
-					gain_by_share(inquiry, self_pct, KERF_SCREENING_PCT)),
-				"its own code has %.0f%% of the CPU time", self_pct);
-	}
+	g_clear_pointer(&inquiry->causal, kerf_profile_free);
+	g_ptr_array_set_size(inquiry->leads, 0);
+	kerf_advise_add_leads_by_share(inquiry);
 	if (inquiry->leads->len)
 		kerf_profile_add_note(
 			inquiry->profile,
@@ -154,6 +180,35 @@ static void take_samples(KerfInquiry *inquiry)
 				  "thread does the work"
 				: "the gains are guesses from each function's share of the CPU "
 				  "time, and with several threads they can be far off");
+}
+
+static bool has_found_gain(const KerfInquiry *inquiry)
+{
+	for (guint i = 0; i < inquiry->leads->len; i++)
+		if (((KerfLead *)inquiry->leads->pdata[i])->if_halved.pct >= KERF_LEAST_GAIN_PCT)
+			return true;
+	return false;
+}
+
+/* Less any fix that takes an option of kerf causal alone. */
+static void copy_notes(const KerfInquiry *inquiry)
+{
+	for (guint i = 0; i < inquiry->causal->notes->len; i++) {
+		const char *note = inquiry->causal->notes->pdata[i], *fix = g_strrstr(note, "; ");
+		bool is_foreign = fix && (strstr(fix, "--end-to-end") || strstr(fix, "--scope"));
+
+		kerf_profile_add_note(inquiry->profile, "%.*s",
+				      (int)(is_foreign ? (size_t)(fix - note) : strlen(note)),
+				      note);
+	}
+}
+
+static int compare_gains(gconstpointer a, gconstpointer b)
+{
+	double first = (*(KerfLead *const *)a)->if_halved.pct,
+	       second = (*(KerfLead *const *)b)->if_halved.pct;
+
+	return (first < second) - (first > second);
 }
 
 bool kerf_advise_weigh(KerfInquiry *inquiry, GError **error)
@@ -167,9 +222,8 @@ bool kerf_advise_weigh(KerfInquiry *inquiry, GError **error)
 		return true;
 	}
 	if (!inquiry->point && !inquiry->has_own_points && !inquiry->is_end_to_end)
-		(void)kerf_fail(&failure, "no function is called often and evenly enough to be a "
-					  "progress point; --progress names one");
-	else if (experiment(inquiry, &options, dir,
+		(void)kerf_fail(&failure, "%s", inquiry->no_point ?: KERF_OUT_OF_TIME);
+	else if (experiment(inquiry, options, dir,
 			    MIN(kerf_inquiry_allot(inquiry, BUDGET_SHARE), MOST_NS), &failure) &&
 		 (inquiry->causal = report(dir, NULL, &failure)))
 		take_targets(inquiry);
@@ -180,16 +234,21 @@ bool kerf_advise_weigh(KerfInquiry *inquiry, GError **error)
 	if (!failure && !inquiry->leads->len)
 		(void)kerf_fail(&failure,
 				"no function was tried often enough; give a larger --budget");
+	if (!failure && inquiry->is_crowded && !kerf_advise_is_one_thread(inquiry) &&
+	    !has_found_gain(inquiry))
+		(void)kerf_fail(&failure, "with too few CPUs free, nothing showed a gain; use an "
+					  "idle machine, or fewer threads");
 	kerf_step_end_with(inquiry, STEP, NULL, failure, false);
 	if (failure) {
-		g_clear_pointer(&inquiry->causal, kerf_profile_free);
 		take_samples(inquiry);
 		return true;
 	}
-	for (guint i = 0; i < inquiry->causal->notes->len; i++)
-		kerf_profile_add_note(inquiry->profile, "%s",
-				      (char *)inquiry->causal->notes->pdata[i]);
+	copy_notes(inquiry);
 	settle_doubts(inquiry, dir);
+	/* A phase in which the point is not reached has had no experiments. */
+	if (kerf_advise_is_one_thread(inquiry))
+		kerf_advise_add_leads_by_share(inquiry);
+	g_ptr_array_sort(inquiry->leads, compare_gains);
 	return true;
 }
 
@@ -235,19 +294,14 @@ void kerf_advise_predict(KerfInquiry *inquiry, unsigned place, uint64_t budget_n
 	g_autoptr(KerfProfile) own = NULL;
 	g_autoptr(GError) failure = NULL;
 
-	if (!inquiry->causal) {
-		gssize row = kerf_advise_find_function(inquiry, lead->subject);
-
-		/* A codelet holds the callees too. */
-		lead->predicted = gain_by_share(
-			inquiry,
-			kerf_cells_get_number(kerf_profile_get_table(inquiry->samples, "functions"),
-					      row, "total_pct"),
-			100 - 100 / lead->speedup_ratio);
+	/* A codelet holds the callees too. */
+	if (lead->is_by_share) {
+		lead->predicted = kerf_advise_gain_by_share(
+			inquiry, get_total_pct(inquiry, lead->subject), options.speedups_pct[0]);
 		return;
 	}
 	if (kerf_step_begin(inquiry, CURVE_STEP, lead->name)) {
-		if (experiment(inquiry, &options, dir, budget_ns, &failure) &&
+		if (experiment(inquiry, options, dir, budget_ns, &failure) &&
 		    (own = report(dir, NULL, &failure)))
 			lead->predicted =
 				follow_curve(inquiry, own, lead->subject, options.speedups_pct[0]);
@@ -256,4 +310,5 @@ void kerf_advise_predict(KerfInquiry *inquiry, unsigned place, uint64_t budget_n
 	if (isnan(lead->predicted.pct))
 		lead->predicted =
 			follow_curve(inquiry, inquiry->causal, lead->name, options.speedups_pct[0]);
+	hold_to_share(inquiry, lead->subject, options.speedups_pct[0], &lead->predicted);
 }

@@ -31,3 +31,11 @@ char *kerf_error_mend_fix(const char *message)
 			return g_strconcat(facts, KERF_FIX, shortages[i].fix, NULL);
 	return g_strdup(message);
 }
+
+char *kerf_error_get_fix(const char *message)
+{
+	const char *label = strstr(message, KERF_FIX);
+	const char *fix = label ? label + strlen(KERF_FIX) : NULL;
+
+	return fix ? g_strndup(fix, strcspn(fix, "\n")) : NULL;
+}

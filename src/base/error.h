@@ -26,6 +26,8 @@ GQuark kerf_error_quark(void);
 
 /* The cause that @message gives, or else its first line. The caller owns the result. */
 char *kerf_error_get_cause(const char *message);
+/* Likewise its first fix, or NULL. */
+char *kerf_error_get_fix(const char *message);
 
 /*
  * Any call may run out of descriptors or disk, and then its own advice is beside the point. Returns

@@ -129,7 +129,7 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 	return false;
 }
 
-static bool spins(const char *module)
+bool kerf_is_spinning_library(const char *module)
 {
 	static const char *const names[] = { "libgomp.so", "libomp.so", "libiomp5.so", NULL };
 
@@ -138,7 +138,7 @@ static bool spins(const char *module)
 
 bool kerf_is_spinning_module(const KerfModule *module)
 {
-	return spins(module->name);
+	return kerf_is_spinning_library(module->name);
 }
 
 static bool is_system_library(const char *module)
@@ -149,7 +149,7 @@ static bool is_system_library(const char *module)
 		"libc++.so",     "libc++abi.so", "libgfortran.so", "libstd-",     NULL,
 	};
 
-	return spins(module) || has_any_prefix(module, names);
+	return kerf_is_spinning_library(module) || has_any_prefix(module, names);
 }
 
 bool kerf_is_system_module(const KerfModule *module)
@@ -159,11 +159,13 @@ bool kerf_is_system_module(const KerfModule *module)
 
 bool kerf_is_system_function(const char *name, const char *module, const char *file)
 {
-	static const char *const names[] = { "std::",    "__gnu_cxx::", "core::",
-					     "alloc::",  "<std::",      "<core::",
-					     "<alloc::", "__rust_",     NULL };
-	static const char *const folders[] = { "/usr/include/", "/usr/lib/",      "/usr/bin/../",
-					       "/rustc/",       "/usr/src/rustc", NULL };
+	static const char *const names[] = { "std::",       "__gnu_cxx::",  "core::",   "alloc::",
+					     "<std::",      "<core::",      "<alloc::", "__rust_",
+					     "hashbrown::", "<hashbrown::", NULL };
+	static const char *const folders[] = {
+		"/usr/include/", "/usr/lib/", "/usr/bin/../", "/rustc/", "/usr/src/rustc",
+		"/rust/deps/",   NULL
+	};
 
 	return is_system_library(module) || g_str_equal(name, "_start") ||
 	       g_str_has_suffix(name, "@plt") || has_any_prefix(name, names) ||

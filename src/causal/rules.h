@@ -41,3 +41,4 @@ bool kerf_is_system_function(const char *name, const char *module, const char *f
 
 /* Whether its own code does little but spin. */
 bool kerf_is_spinning_module(const KerfModule *module);
+bool kerf_is_spinning_library(const char *module);

@@ -28,6 +28,8 @@ typedef struct {
 KerfProfile *kerf_extract(const KerfExtractOptions *options, GError **error);
 
 bool kerf_extract_exists(const char *dir);
+/* Removes what an extraction has made in @dir, if anything. */
+void kerf_extract_discard(const char *dir);
 
 /* Replays the selected regions in @dir into @profile, and predicts the program's time. */
 bool kerf_extract_replay(const char *dir, const KerfReplayOptions *options,

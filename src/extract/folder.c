@@ -65,6 +65,18 @@ static void clear(const KerfPlan *old)
 	g_unlink(result);
 }
 
+void kerf_extract_discard(const char *dir)
+{
+	g_autofree char *path = g_build_filename(dir, KERF_PLAN_FILE, NULL);
+	g_autoptr(KerfPlan) plan = kerf_plan_load(dir, NULL);
+
+	if (!plan)
+		return;
+	clear(plan);
+	g_unlink(path);
+	g_rmdir(dir);
+}
+
 KerfPlan *kerf_folder_claim(const KerfExtractOptions *options, int *lock, GError **error)
 {
 	g_autoptr(KerfPlan) plan = kerf_plan_new(options->output);

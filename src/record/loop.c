@@ -125,6 +125,8 @@ static void keep_schedule(KerfRun *run, Schedule *schedule, uint64_t now)
 		schedule->has_warned_of_sites = true;
 		kerf_verdict_warn_early(collector);
 	}
+	if (run->options->queueing)
+		*run->options->queueing = kerf_threads_read_queueing(collector->threads);
 	if (now < schedule->next_flush)
 		return;
 	schedule->next_flush = now + FLUSH_INTERVAL_NS;

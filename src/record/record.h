@@ -14,6 +14,11 @@
 
 typedef struct KerfConductor KerfConductor;
 
+/* How long some of the program's threads ran, and how long those waited for a CPU. */
+typedef struct {
+	uint64_t ran_ns, queued_ns;
+} KerfQueueing;
+
 typedef struct {
 	char *const *command;
 	uint32_t pid; /* of a running process, in place of @command */
@@ -38,6 +43,7 @@ typedef struct {
 	bool leaves_daemons;  /* do not wait for processes that outlive the program */
 	const KerfServerOptions *server;
 	const char *collector_cpus; /* or NULL */
+	KerfQueueing *queueing;     /* filled in, unless it is NULL */
 	/* For causal experiments: then sites and transactions are the progress points. */
 	KerfConductor *conductor;
 	uint64_t budget_ns; /* for as many runs as it needs; 0 for one whole run */

@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "target/process.h"
 
+#define MAX_QUEUEING_READS 16
+
 KerfThreads *kerf_threads_new(void)
 {
 	return kerf_hash_table_new(g_free);
@@ -104,6 +106,33 @@ void kerf_thread_refresh(KerfThread *thread)
 		kerf_thread_set_name(thread, name);
 	}
 	kerf_thread_set_cpu_time(thread, read_cpu_time(thread));
+}
+
+KerfQueueing kerf_threads_read_queueing(KerfThreads *threads)
+{
+	KerfQueueing sum = { 0 };
+	unsigned reads = 0;
+	GHashTableIter all;
+	gpointer value;
+
+	g_hash_table_iter_init(&all, threads);
+	while (g_hash_table_iter_next(&all, NULL, &value)) {
+		KerfThread *thread = value;
+
+		if (!thread->is_gone && reads++ < MAX_QUEUEING_READS) {
+			g_autofree char *times = read_task_file(thread, "schedstat");
+			char *rest;
+
+			thread->is_gone = !times;
+			if (times) {
+				thread->queueing.ran_ns = g_ascii_strtoull(times, &rest, 10);
+				thread->queueing.queued_ns = g_ascii_strtoull(rest, NULL, 10);
+			}
+		}
+		sum.ran_ns += thread->queueing.ran_ns;
+		sum.queued_ns += thread->queueing.queued_ns;
+	}
+	return sum;
 }
 
 void kerf_threads_store(KerfThreads *threads, KerfSymbolLog *log, bool is_last)

@@ -1,6 +1,7 @@
 /* The names and CPU times of a run's threads, which change while it lasts. */
 #pragma once
 
+#include "record/record.h"
 #include "recording/symbol_log.h"
 
 #define KERF_THREAD_NAME_BYTES 16
@@ -10,6 +11,9 @@ typedef struct {
 	uint64_t cpu_ns;
 	uint64_t earlier_cpu_ns; /* spent before measuring began */
 	char name[KERF_THREAD_NAME_BYTES];
+
+	KerfQueueing queueing;
+	bool is_gone; /* from /proc */
 
 	bool is_seen, is_stored;
 	uint64_t stored_cpu_ns;
@@ -30,6 +34,8 @@ void kerf_thread_set_cpu_time(KerfThread *thread, uint64_t total_ns);
 void kerf_threads_start_timing(KerfThreads *threads, uint32_t pid);
 /* Reads the name and CPU time of a thread that is still alive. */
 void kerf_thread_refresh(KerfThread *thread);
+/* Reads that of some living threads, and sums what is known of all. */
+KerfQueueing kerf_threads_read_queueing(KerfThreads *threads);
 
 /* Stores what has changed. Unless @is_last, a little more CPU time is not worth a line. */
 void kerf_threads_store(KerfThreads *threads, KerfSymbolLog *log, bool is_last);

@@ -1,6 +1,8 @@
 """kerf advise: the steps that it takes or skips, and what it leaves for the other commands."""
 
+import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,6 +11,7 @@ import pytest
 
 import harness
 from harness import rows_by_name
+from servers import wait_until
 
 SOURCE = harness.PROGRAMS / "tune" / "advised.c"
 # So ample that no step runs out of time on a slow machine. It ends when it is done.
@@ -32,6 +35,10 @@ def advise(kerf, options, *command, **more):
 
 def list_skipped(result):
     return {row["step"]: row["reason"] for row in result["tables"]["steps"] if not row["done"]}
+
+
+def run_next(kerf, result):
+    return kerf(*shlex.split(result["next"].rpartition("   (")[0])[1:]).stdout
 
 
 def test_the_whole_loop(timer_kerf, program):
@@ -72,11 +79,80 @@ def test_it_answers_without_source_or_progress(user_kerf, program):
     first, skipped = result["tables"]["advice"][0], list_skipped(result)
 
     assert (first["name"], first["action"], first["flags"]) == ("add_up", "optimise", None)
+    run_next(user_kerf, result)
     assert first["measured_gain_pct"] is None and not result["summary"]["is_causal"]
-    assert sorted(skipped) == ["experimenting", "tuning"]
+    assert sorted(skipped) == ["capturing", "experimenting"]
     assert "progress point" in skipped["experimenting"]
-    assert "no debug information" in skipped["tuning"]
+    assert re.search("no debug information.*; build it with -g", skipped["capturing"])
     assert sum(" was skipped: " in note for note in result["notes"]) == 2
+
+
+def test_one_thread_is_judged_by_its_share_on_a_busy_cpu(user_kerf, program):
+    kerf = user_kerf.under("taskset", "-c", min(os.sched_getaffinity(0)))
+    app, spin = program(), ["sh", "-c", "while :; do :; done"]
+    # In the program's own session, since the kernel may share a CPU out among sessions first.
+    script = f"for i in 1 2 3; do {shlex.join(spin)} >/dev/null 2>&1 & done; exec \"$@\""
+    with kerf.under("sh", "-c", script, "sh").start(
+            "advise", AMPLE, "--format=json", "--", app, "rare", "2") as process:
+        try:
+            result = harness.parse_json(process.communicate(timeout=400)[0])
+        finally:
+            harness.stop(process)
+
+    assert [(row["name"], row["action"]) for row in result["tables"]["advice"]][0] == (
+        "add_up", "optimise")
+
+
+def test_a_compiler_that_never_ends_is_stopped(user_kerf, program):
+    compiler = user_kerf.cwd / "slow-cc"
+    compiler.write_text("#!/bin/sh\ntouch compiling\nsleep 1000\ntrue\n")
+    compiler.chmod(0o755)
+    with user_kerf.start("advise", AMPLE, "--format=json", f"--compile={compiler} advised.c", "--",
+                         program("-g"), "rare", "2") as process:
+        wait_until((user_kerf.cwd / "compiling").exists)
+        process.send_signal(signal.SIGINT)
+        result = harness.parse_json(process.communicate(timeout=120)[0])
+
+    assert list_skipped(result)["tuning"] == "Kerf was interrupted"
+
+
+def test_time_in_the_system_goes_to_the_caller(user_kerf, program):
+    result = advise(user_kerf, [AMPLE], program("-g"), "searches", "3000")
+    first = result["tables"]["advice"][0]
+
+    assert (first["name"], first["action"]) == ("main", "optimise")
+    assert re.search(r"of its CPU time is in \w*memchr", first["evidence"])
+    assert "function of its own" in list_skipped(result)["capturing"]
+    assert "memchr" in run_next(user_kerf, result)
+
+
+def test_time_in_the_kernel_is_named(user_kerf):
+    result = advise(user_kerf, [AMPLE], "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M",
+                    "count=100")
+
+    assert not result["headline"].startswith("no one function")
+
+
+def test_a_program_that_sleeps_is_told_so_and_old_codelets_go(user_kerf, program):
+    user_kerf("extract", "-o", "old", "--region=add_up", "--", program(), "often", "20")
+    advise(user_kerf, [AMPLE], "true")
+    (user_kerf.cwd / "old").rename(user_kerf.cwd / "kerf-advice/codelets")
+    result = advise(user_kerf, [AMPLE], "sleep", "0.6")
+
+    assert result["headline"].startswith("the program waits for")
+    assert not (user_kerf.cwd / "kerf-advice/codelets").exists()
+
+
+def test_the_point_of_coz_h_is_found_behind_a_script(user_kerf, program):
+    app = program("-include", "coz.h", "-DKERF_PROGRESS(name)=COZ_PROGRESS")
+    with user_kerf.start("advise", AMPLE, "--format=json", "--", "sh", "-c",
+                         f"{app} often 200; true") as process:
+        while "experimenting" not in (line := process.stderr.readline()):
+            assert line
+        process.send_signal(signal.SIGINT)
+        result = harness.parse_json(process.communicate(timeout=120)[0])
+
+    assert "the progress point is the program's own COZ_PROGRESS" in result["notes"]
 
 
 @pytest.mark.parametrize("mode", ["often", "stubborn"])

@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "codelet/capture/log.h"
 #include "codelet/capture/return.h"
+#include "codelet/replay/job.h"
 #include "target/attach/remote.h"
 
 #define POLL_NS (20 * KERF_NS_PER_MS)
@@ -25,7 +26,6 @@
 #define MAX_UNSHARED_BYTES (UINT64_C(48) << 20)
 #define SEARCHED_BYTES 65536
 #define MAX_VDSO_FUNCTIONS 8
-#define ENDED "the program ended during it"
 
 typedef struct {
 	uint64_t address;
@@ -144,7 +144,7 @@ static bool take_snapshot(Run *run, KerfFrozen **snapshot, struct kerf_arch_cont
 
 	if (!kerf_puppet_take(thread) ||
 	    !kerf_arch_context_read(thread->tid, &thread->state, context))
-		return refuse(run, ENDED);
+		return refuse(run, KERF_ENDED_REASON);
 	if (!run->log.brk)
 		run->log.brk = kerf_puppet_call(thread, SYS_brk, 0);
 	*snapshot = kerf_frozen_take(thread, run->log.memory);
@@ -214,7 +214,7 @@ static bool follow_system_call(Run *run)
 	KerfSystemCall call;
 
 	if (!kerf_arch_state_read(run->thread.tid, &state))
-		return refuse(run, ENDED);
+		return refuse(run, KERF_ENDED_REASON);
 	call = kerf_arch_state_get_call(&state);
 	run->is_in_call = !run->is_in_call;
 	if (run->is_in_call) {
@@ -299,7 +299,7 @@ static bool has_patience(Run *run)
 static bool follow_stop(Run *run, const KerfStop *stop)
 {
 	if (stop->kind == KERF_STOP_GONE)
-		return refuse(run, ENDED);
+		return refuse(run, KERF_ENDED_REASON);
 	run->stopped_ns = kerf_monotonic_ns();
 	if (stop->kind == KERF_STOP_SYSTEM_CALL)
 		return follow_system_call(run) && has_patience(run);
@@ -422,7 +422,7 @@ KerfStop kerf_take_call(const KerfTakeOptions *options, KerfTake *take)
 		codelet->outcome = kerf_arch_get_outcome(&after);
 	/* Its end makes any step fail, or leaves a snapshot incomplete. */
 	if (stop.kind && !kerf_arch_state_read(options->tid, &run.thread.state))
-		refuse(&run, ENDED);
+		refuse(&run, KERF_ENDED_REASON);
 	if (run.held_signal)
 		kerf_stop_set_blocked(options->tid, run.held_signal, false);
 	restore_vdso(&run);

@@ -7,6 +7,7 @@
 #define KERF_OWN_ADDRESS_REASON                                                                    \
 	KERF_DIFFERS "where it stores an address of its own code or constants"
 #define KERF_OTHER_PAGE_REASON KERF_DIFFERS "in the page at "
+#define KERF_ENDED_REASON "the program ended during it"
 #define KERF_INTERRUPTED_REASON "Kerf was interrupted"
 
 typedef struct {

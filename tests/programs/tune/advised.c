@@ -9,7 +9,7 @@
 
 #ifdef MARKED
 #include <kerf/probe.h>
-#else
+#elif !defined(KERF_PROGRESS)
 #define KERF_PROGRESS(name)
 #endif
 
@@ -42,6 +42,7 @@ int main(int argc, char **argv)
 {
 	const char *mode = argv[1];
 	long rounds = atol(argv[2]), sum = 0;
+	static char buffer[1 << 22];
 
 	if (!strcmp(mode, "stubborn"))
 		signal(SIGTERM, SIG_IGN);
@@ -51,6 +52,8 @@ int main(int argc, char **argv)
 		KERF_PROGRESS(round);
 		if (!strcmp(mode, "inlined"))
 			sum += wrap(25 * LOOP_STEPS);
+		else if (!strcmp(mode, "searches"))
+			sum += memchr(buffer, 1, sizeof(buffer)) != NULL;
 		else if (!strcmp(mode, "rare") || !strcmp(mode, "reads"))
 			sum += add_up(25 * LOOP_STEPS);
 		else
