@@ -197,6 +197,9 @@ static void copy_notes(const KerfInquiry *inquiry)
 		const char *note = inquiry->causal->notes->pdata[i], *fix = g_strrstr(note, "; ");
 		bool is_foreign = fix && (strstr(fix, "--end-to-end") || strstr(fix, "--scope"));
 
+		/* One thread's gains have been held to its shares. */
+		if (strstr(note, "waited for a CPU") && kerf_advise_is_one_thread(inquiry))
+			continue;
 		kerf_profile_add_note(inquiry->profile, "%.*s",
 				      (int)(is_foreign ? (size_t)(fix - note) : strlen(note)),
 				      note);

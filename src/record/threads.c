@@ -50,21 +50,34 @@ static char *read_task_file(const KerfThread *thread, const char *name)
 	return text;
 }
 
-static uint64_t read_cpu_time(const KerfThread *thread)
+/* Returns false, and leaves @queueing as it is, if the thread is gone. */
+static bool read_queueing(const KerfThread *thread, KerfQueueing *queueing)
 {
 	g_autofree char *times = read_task_file(thread, "schedstat");
+	char *rest;
 
-	return times ? g_ascii_strtoull(times, NULL, 10) : 0;
+	if (!times)
+		return false;
+	queueing->ran_ns = g_ascii_strtoull(times, &rest, 10);
+	queueing->queued_ns = g_ascii_strtoull(rest, NULL, 10);
+	return true;
+}
+
+static uint64_t read_cpu_time(const KerfThread *thread)
+{
+	KerfQueueing times = { 0 };
+
+	read_queueing(thread, &times);
+	return times.ran_ns;
 }
 
 double kerf_thread_read_queued_share(const KerfThread *thread)
 {
-	g_autofree char *times = read_task_file(thread, "schedstat");
-	char *rest = NULL;
-	double running_ns = times ? g_ascii_strtod(times, &rest) : 0;
-	double queued_ns = rest ? g_ascii_strtod(rest, NULL) : 0;
+	KerfQueueing times = { 0 };
 
-	return queued_ns > 0 ? queued_ns / (running_ns + queued_ns) : 0;
+	read_queueing(thread, &times);
+	return times.queued_ns ? (double)times.queued_ns / (double)(times.ran_ns + times.queued_ns)
+			       : 0;
 }
 
 void kerf_thread_set_cpu_time(KerfThread *thread, uint64_t total_ns)
@@ -119,16 +132,8 @@ KerfQueueing kerf_threads_read_queueing(KerfThreads *threads)
 	while (g_hash_table_iter_next(&all, NULL, &value)) {
 		KerfThread *thread = value;
 
-		if (!thread->is_gone && reads++ < MAX_QUEUEING_READS) {
-			g_autofree char *times = read_task_file(thread, "schedstat");
-			char *rest;
-
-			thread->is_gone = !times;
-			if (times) {
-				thread->queueing.ran_ns = g_ascii_strtoull(times, &rest, 10);
-				thread->queueing.queued_ns = g_ascii_strtoull(rest, NULL, 10);
-			}
-		}
+		if (!thread->is_gone && reads++ < MAX_QUEUEING_READS)
+			thread->is_gone = !read_queueing(thread, &thread->queueing);
 		sum.ran_ns += thread->queueing.ran_ns;
 		sum.queued_ns += thread->queueing.queued_ns;
 	}

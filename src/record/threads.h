@@ -34,7 +34,7 @@ void kerf_thread_set_cpu_time(KerfThread *thread, uint64_t total_ns);
 void kerf_threads_start_timing(KerfThreads *threads, uint32_t pid);
 /* Reads the name and CPU time of a thread that is still alive. */
 void kerf_thread_refresh(KerfThread *thread);
-/* Reads that of some living threads, and sums what is known of all. */
+/* Reads the queueing of some living threads, and sums what is known of all. */
 KerfQueueing kerf_threads_read_queueing(KerfThreads *threads);
 
 /* Stores what has changed. Unless @is_last, a little more CPU time is not worth a line. */
