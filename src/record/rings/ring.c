@@ -363,7 +363,9 @@ bool kerf_ring_is_stalled(const KerfRing *ring)
 uint64_t kerf_ring_peek(const KerfRingReader *reader, const KerfRing *ring)
 {
 	const struct kerf_wire_slot *slot = slot_at(ring, ring->tail);
-	uint64_t time = ring->shared->head != ring->tail && slot->tag ? slot->value : UINT64_MAX;
+	/* Only what a drain will take, or slices of time would wait for it for ever. */
+	bool has_slot = ring->shared->head - ring->tail >= KERF_SLOT_SIZE;
+	uint64_t time = has_slot && slot->tag ? slot->value : UINT64_MAX;
 
 	return time < reader->time_limit ? time : UINT64_MAX;
 }
