@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/guard.h"
 #include "target/process.h"
 #include "target/server/helper.h"
 
@@ -16,10 +17,15 @@ struct KerfReruns {
 KerfReruns *kerf_reruns_new(const char *dir, bool shows_output)
 {
 	g_autofree char *path = g_build_filename(dir, ".output-XXXXXX", NULL);
-	KerfReruns reruns = { shows_output ? -1 : g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600),
-			      lseek(STDIN_FILENO, 0, SEEK_CUR) };
+	KerfReruns reruns = { -1, lseek(STDIN_FILENO, 0, SEEK_CUR) };
 
-	g_unlink(path);
+	if (!shows_output) {
+		KerfGuard guard = kerf_guard_temporary(path);
+
+		reruns.output = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		g_unlink(path);
+		kerf_guard_dismiss(&guard);
+	}
 	return g_memdup2(&reruns, sizeof(reruns));
 }
 
