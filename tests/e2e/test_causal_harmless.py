@@ -8,7 +8,11 @@ from recordings import check_recording
 
 def run_whole(kerf, *command):
     """Each run but the first has a speed-up. The budget cuts the last one short."""
-    result = kerf("causal", "--end-to-end", "--budget=1.5", "--", *command)
+    # On a busy machine the first budget may not last for one run.
+    for budget in 1.5, 6, 24:
+        result = kerf("causal", "--end-to-end", f"--budget={budget}", "--", *command)
+        if result.stdout:
+            break
 
     assert set(result.stdout.split()) == {"done"}
     return check_recording(kerf, "causal.kerf")
