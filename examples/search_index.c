@@ -128,6 +128,6 @@ int main(int argc, char **argv)
 	pthread_join(other, NULL);
 	for (int topic = 0; topic < MAX_TOPICS; topic++)
 		sum += postings[topic] * (uint64_t)(topic + 1);
-	printf("index %016llx\n", (unsigned long long)(sum + journal));
+	printf("index %016llx\n", (unsigned long long)sum + journal);
 	return 0;
 }

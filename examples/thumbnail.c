@@ -7,7 +7,6 @@
 #define STB_IMAGE_RESIZE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STBI_ONLY_PNG
-#define STB_IMAGE_STATIC
 #define STB_IMAGE_WRITE_STATIC
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>

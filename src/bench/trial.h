@@ -106,7 +106,7 @@ bool kerf_trial_is_clear(const KerfTrial *trial, guint count);
  * @trials. */
 GArray *kerf_trials_compare(const GPtrArray *trials);
 
-/* Adds the tables "runs" and "results", with notes on trust. With an @arm of -1, of all arms. */
-void kerf_trials_report(const GPtrArray *trials, int arm, KerfProfile *profile);
+/* Adds the tables "runs" and "results", with notes on trust. With an @only of -1, of all arms. */
+void kerf_trials_report(const GPtrArray *trials, int only, KerfProfile *profile);
 /* Says what would settle @comparisons that are inconclusive. */
 void kerf_trials_note_doubt(const GArray *comparisons, KerfProfile *profile);

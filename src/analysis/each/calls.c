@@ -142,8 +142,9 @@ static gpointer identify(Scan *scan, KerfAuthor author, const KerfSourceEvent *e
 {
 	if (author.tid)
 		return kerf_hash_pair(author.pid ? author.pid->uint : 0, author.tid->uint);
-	return author.is_stream ? (gpointer)kerf_catalog_intern(scan->catalog, author.name->string)
-				: (gpointer)event->channel;
+	return author.is_stream && author.name
+		       ? (gpointer)kerf_catalog_intern(scan->catalog, author.name->string)
+		       : (gpointer)event->channel;
 }
 
 static void take_step(Scan *scan, const KerfPassing *passing)
