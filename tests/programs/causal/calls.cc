@@ -11,7 +11,7 @@
 
 #include "units.h"
 
-static char bytes[1 << 20];
+static char bytes[1 << 18];
 static int ends[2];
 static volatile int destroyed;
 static sigjmp_buf way_out;

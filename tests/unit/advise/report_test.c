@@ -5,13 +5,17 @@
 #include "unit.h"
 
 static const KerfAdviseOptions options = { .command = (char *[]){ "./app", NULL },
-					   .dir = "advice" };
+					   .dir = "advice",
+					   .server = &(KerfServerOptions){ 0 } };
 
 static int set_up(void **state)
 {
-	KerfInquiry inquiry = { &options, kerf_advise_new_profile(),
+	KerfInquiry inquiry = { &options,
+				kerf_advise_new_profile(),
 				.samples = kerf_report_make((const char *[]){ NULL },
 							    &(KerfReportOptions){ 0 }, NULL),
+				.rows = g_hash_table_new(g_str_hash, g_str_equal),
+				.busy_share = 1,
 				.leads = g_ptr_array_new_with_free_func(
 					(GDestroyNotify)kerf_lead_free) };
 
@@ -25,6 +29,7 @@ static int tear_down(void **state)
 
 	kerf_profile_free(inquiry->profile);
 	kerf_profile_free(inquiry->samples);
+	g_hash_table_unref(inquiry->rows);
 	g_ptr_array_unref(inquiry->leads);
 	g_free(inquiry);
 	return 0;

@@ -82,7 +82,7 @@ static void allocates_only_the_octaves_in_use(void **state G_GNUC_UNUSED)
 	for (int i = 0; i < KERF_HISTOGRAM_OCTAVES; i++)
 		used += histogram.octaves[i] != NULL;
 	assert_int_equal(used, 1);
-	assert_int_equal(histogram.sum / histogram.count, 1536);
+	assert_int_equal(histogram.count, 1024);
 	kerf_histogram_clear(&histogram);
 	assert_int_equal(histogram.count, 0);
 }
