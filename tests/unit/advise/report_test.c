@@ -1,6 +1,5 @@
 /* How leads become a ranked list. */
 #include "advise/steps.h"
-#include "analysis/report.h"
 #include "profile/cells.h"
 #include "unit.h"
 
@@ -8,12 +7,24 @@ static const KerfAdviseOptions options = { .command = (char *[]){ "./app", NULL 
 					   .dir = "advice",
 					   .server = &(KerfServerOptions){ 0 } };
 
+static KerfProfile *sample_two_threads(void)
+{
+	static const KerfColumn columns[] = { { "cpu_ns", .type = KERF_INTEGER } };
+	KerfProfile *samples = kerf_profile_new("record");
+	KerfTable *threads =
+		kerf_profile_add_table(samples, &(KerfSchema){ "threads", KERF_COLUMNS(columns) });
+
+	kerf_table_add(threads, kerf_uint(500000000));
+	kerf_table_add(threads, kerf_uint(500000000));
+	kerf_profile_set_summary(samples, "samples", kerf_uint(1000));
+	return samples;
+}
+
 static int set_up(void **state)
 {
 	KerfInquiry inquiry = { &options,
 				kerf_advise_new_profile(),
-				.samples = kerf_report_make((const char *[]){ NULL },
-							    &(KerfReportOptions){ 0 }, NULL),
+				.samples = sample_two_threads(),
 				.rows = g_hash_table_new(g_str_hash, g_str_equal),
 				.busy_share = 1,
 				.leads = g_ptr_array_new_with_free_func(
