@@ -34,6 +34,6 @@ foreach(name ${fuzz_names})
 	if(KERF_SANITIZE)
 		add_test(NAME fuzz_${name} COMMAND fuzz-replay ${name} ${inputs})
 		set_tests_properties(fuzz_${name} PROPERTIES ENVIRONMENT
-			"G_SLICE=always-malloc;ASAN_OPTIONS=max_allocation_size_mb=256")
+			"G_SLICE=always-malloc;ASAN_OPTIONS=max_allocation_size_mb=256:quarantine_size_mb=16")
 	endif()
 endforeach()
