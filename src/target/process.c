@@ -15,6 +15,8 @@
 #include "target/session.h"
 #include "target/witness.h"
 
+#define EXEC_POLL_MS 20
+
 static const int caught[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
 static const int ignored[] = { SIGXFSZ, SIGPIPE };
 
@@ -230,6 +232,19 @@ KerfProcess *kerf_process_adopt(pid_t pid, _Atomic uint32_t *bell)
 	return process;
 }
 
+/* Fails if a signal has stopped a traced child on the way, since only Kerf can let that go on. */
+static bool await_exec(const KerfProcess *process)
+{
+	siginfo_t news = { 0 };
+
+	while (poll(&(struct pollfd){ process->failure, POLLIN, 0 }, 1, EXEC_POLL_MS) <= 0) {
+		waitid(P_PID, process->pid, &news, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+		if (news.si_pid && news.si_code == CLD_TRAPPED)
+			return false;
+	}
+	return true;
+}
+
 bool kerf_process_release(KerfProcess *process, GError **error)
 {
 	int cause = 0;
@@ -237,7 +252,7 @@ bool kerf_process_release(KerfProcess *process, GError **error)
 	if (process->is_adopted)
 		return true;
 	/* If a signal has ended the child meanwhile, reaping it will say so. */
-	if (write(process->release, "", 1) == 1 &&
+	if (write(process->release, "", 1) == 1 && await_exec(process) &&
 	    TEMP_FAILURE_RETRY(read(process->failure, &cause, sizeof(cause))) < 0)
 		cause = errno;
 	close(process->release);
