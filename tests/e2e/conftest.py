@@ -1,6 +1,7 @@
 """Fixtures for all end-to-end tests. $KERF names the command to test; build/bin/kerf otherwise."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+
+# A script's background job ignores Ctrl-C, and so would each program that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
