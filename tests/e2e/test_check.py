@@ -233,7 +233,8 @@ def test_results_in_a_file_as_people_write_them(project, printed):
 
 
 @pytest.mark.parametrize("command, phrase", [("true", "there are none"), ("echo a,b,c", "line 1"),
-                                             ("echo a,b,1,5", "line 1"), ("echo {", "not valid JSON")])
+                                             ("echo a,b,1,5", "line 1"),
+                                             ("echo {", "not valid JSON")])
 def test_results_that_make_no_sense(project, command, phrase):
     project.write(kerf__ini=f"[job cost]\ncommand = {command}\nresults = stdout\n")
 
