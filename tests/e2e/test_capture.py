@@ -52,7 +52,7 @@ def test_kinds_of_call(any_kerf, calls, kind):
     ("fibonacci", "recursion", 7), ("many_arguments", "arguments", 2),
     ("wide_arguments", "arguments", 2), ("struct_result", "arguments", 2), ("plain", "child", 3),
     ("plain", "coroutine", 2), ("coroutine", "coroutine", 2), ("malloc", "growing_heap", 70),
-    ("libc.so.6:strtol", "thread_local", 2)])
+    ("libc.so.6:strtol", "thread_local", 2), ("await_neighbour", "neighbour", 1)])
 def test_places(any_kerf, calls, site, mode, call):
     assert capture(any_kerf, site, [f"--call={call}"], calls, mode)[0]["verified"]
 

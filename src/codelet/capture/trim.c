@@ -197,6 +197,9 @@ static void compare_map(Trim *trim, const KerfProcMap *map)
 		for (count = 0; count < BATCH_PAGES && first + count * PAGE < map->end; count++) {
 			uint64_t page = first + count * PAGE;
 
+			/* What the call left alone of shared memory is the others' to change. */
+			if (map->is_shared && !find(trim->used, page) && !is_remapped(trim, page))
+				break;
 			if (!(map->is_writable || is_remapped(trim, page)) ||
 			    !(kerf_frozen_has_contents(trim->after, page) ||
 			      find(trim->used, page) ||

@@ -172,6 +172,34 @@ KEPT long shared_memory(long n)
 	return *shared = *shared * 3 + n;
 }
 
+/* A child writes one shared page during the call, which uses the next. */
+static volatile long *shared_pages;
+
+KEPT long await_neighbour(long n, int asks, int answers)
+{
+	char byte = 0;
+
+	return write(asks, &byte, 1) + read(answers, &byte, 1) + (shared_pages[PAGE / 8] += n);
+}
+
+KEPT long neighbour(long n)
+{
+	int asks[2], answers[2];
+	char byte = 0;
+
+	shared_pages =
+		mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (pipe(asks) || pipe(answers))
+		abort();
+	if (!fork()) {
+		*shared_pages = 1;
+		n = write(answers[1], &byte, 1) + read(asks[0], &byte, 1);
+		*shared_pages = n;
+		_exit(write(answers[1], &byte, 1) != 1);
+	}
+	return read(answers[0], &byte, 1) + await_neighbour(n, asks[1], answers[0]);
+}
+
 KEPT long inner_jump(long n)
 {
 	static jmp_buf back;
