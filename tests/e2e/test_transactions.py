@@ -122,6 +122,20 @@ def test_suspended_on_one_thread_and_resumed_on_others(either_kerf, shapes):
     assert report["summary"]["events_in_intact"] == 5000
 
 
+def test_a_scope_is_suspended_and_resumed_within_itself(user_kerf, shapes):
+    report = record(user_kerf, ["--probes"], shapes, "fibers")
+
+    assert counts(report) == {("request", None): (1000, 0)}
+    assert routes(report) == {"request > request:suspend > request:resume": 1000}
+
+
+def test_it_ends_before_the_call_that_began_it_returns(user_kerf, shapes):
+    report = record(user_kerf, ["--txn=submit_and_wait@arg1..complete@arg2"], shapes, "overtaken")
+
+    assert counts(report) == {("submit_and_wait", None): (10, 0)}
+    assert (report["summary"]["events_in_intact"], report["summary"]["stray_events"]) == (40, 0)
+
+
 def test_paired_by_key_across_threads(user_kerf, shapes):
     report = record(user_kerf, ["--txn=submit@arg1..complete@arg2", *trace("step")], shapes,
                     "across_threads")

@@ -197,14 +197,31 @@ static void enter(const Act *act)
 static KerfOpen *find_ended(const Act *act, const KerfPart *part)
 {
 	bool is_by_depth = part->role == KERF_ROLE_WHOLE || part->use == KERF_USE_KEY;
-	KerfOpen *open;
+	KerfOpen *open, *top = act->strand->top;
 
 	if (part->role == KERF_ROLE_BEGIN)
 		return NULL;
 	open = find_for_part(act->strand, part, is_by_depth);
+	/* A fiber's call parks its transaction, and takes it up again before it returns. */
+	if (!open && part->role == KERF_ROLE_WHOLE && top && top->was_resumed &&
+	    top->option == part->option)
+		return top;
 	if (is_by_depth)
 		return open && (part->role == KERF_ROLE_WHOLE || open->is_ending) ? open : NULL;
 	return open ? open : begin_broken(act, part->name, part->option, true);
+}
+
+/* Its transaction has this return as a step already, and may be over. */
+static void claim_late_return(const Act *act)
+{
+	act->strand->late_returns--;
+	act->builder->flight.fates.intact += !act->builder->is_placed;
+	act->builder->is_placed = true;
+}
+
+static bool hands_over(const KerfPart *part)
+{
+	return part->role == KERF_ROLE_BEGIN && part->use == KERF_USE_KEY;
 }
 
 static void leave(const Act *act, bool has_returned)
@@ -220,6 +237,9 @@ static void leave(const Act *act, bool has_returned)
 		if (open) {
 			open->transaction.is_broken |= !has_returned;
 			end(act, open, KERF_POINT_RETURN);
+		} else if (strand->late_returns && hands_over(part) &&
+			   !find_for_part(strand, part, true)) {
+			claim_late_return(act);
 		}
 	}
 	if (!top_knows)
@@ -227,9 +247,7 @@ static void leave(const Act *act, bool has_returned)
 	claim(act, strand->top);
 	FOR_EACH_PART(part, act->actor)
 	{
-		KerfOpen *open = part->role == KERF_ROLE_BEGIN && part->use == KERF_USE_KEY
-					 ? find_for_part(strand, part, true)
-					 : NULL;
+		KerfOpen *open = hands_over(part) ? find_for_part(strand, part, true) : NULL;
 
 		if (open)
 			hand_over(act, open);

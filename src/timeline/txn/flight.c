@@ -166,12 +166,14 @@ void kerf_flight_attach(KerfFlight *flight, KerfOpen *open, KerfStrand *strand, 
 		return;
 	}
 	/* It is taken up before the call that handed it over has returned. */
-	if (open->strand && !open->sure_steps)
+	if (open->strand && !open->sure_steps) {
+		open->strand->late_returns++;
 		kerf_transaction_add(
 			&open->transaction,
 			(KerfStep){ kerf_point(kerf_point_get_label(open->transaction.steps->point),
 					       KERF_POINT_RETURN),
 				    open->strand->tid, ns });
+	}
 	kerf_flight_detach(flight, open, ns);
 	open->was_cut = false;
 	if (ns > flight->whole_until_ns && strand->tid != open->transaction.tid)

@@ -45,6 +45,7 @@ struct KerfStrand {
 	guint stack_room;
 	int call_depth;  /* counts only the calls that bound transactions */
 	uint64_t strays; /* since its last transaction: an end without a beginning claims them */
+	unsigned late_returns; /* of calls whose transaction another thread has taken up already */
 	KerfStalls stalls;
 	KerfUsage usage;
 };

@@ -76,6 +76,41 @@ static void across_threads(void)
 		pthread_join(workers[i], NULL);
 }
 
+KEPT void submit_and_wait(long id)
+{
+	pthread_t worker;
+
+	sink += pipe(queue);
+	submit(id);
+	close(queue[1]);
+	pthread_create(&worker, NULL, resume_requests, NULL);
+	pthread_join(worker, NULL);
+	close(queue[0]);
+}
+
+static void overtaken(void)
+{
+	for (long id = 0; id < 10; id++)
+		submit_and_wait(id);
+}
+
+/* As fibers do: a request that waits lets the next one run. */
+KEPT void serve_fiber(long id)
+{
+	KERF_TXN_SCOPE(request);
+
+	KERF_TXN_SUSPEND(request, id);
+	if (id % 4)
+		serve_fiber(id - 1);
+	KERF_TXN_RESUME(request, id);
+}
+
+static void fibers(void)
+{
+	for (long id = 3; id < REQUESTS; id += 4)
+		serve_fiber(id);
+}
+
 static void one_at_a_time(void)
 {
 	queue[1] = open("/dev/null", O_WRONLY);
@@ -237,6 +272,8 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} modes[] = {
 		{ "across_threads", across_threads },
+		{ "overtaken", overtaken },
+		{ "fibers", fibers },
 		{ "one_at_a_time", one_at_a_time },
 		{ "routes", routes },
 		{ "countless_routes", countless_routes },

@@ -244,7 +244,7 @@ static void pairs_beginnings_and_ends(void **state G_GNUC_UNUSED)
 		{ "BS 2RE", 1, 0, 0 },      { "BS BS 2RE", 1, 1, 0 },  { "BS 2_ RE", 0, 1, 0 },
 		{ "B 2_ 1E", 1, 0, 0 },     { "B?E", 1, 0, 1 },        { "wwWW fF", 2, 0, 2 },
 		{ "aA aA zZ zZ", 2, 0, 0 }, { "zZ aA", 0, 2, 0 },      { "B w E W", 2, 0, 0 },
-		{ "uU fF 2kK", 1, 0, 2 },   { "uU fF kK", 1, 0, 0 },   { "u 2kK 1U", 1, 0, 1 },
+		{ "uU fF 2kK", 1, 0, 2 },   { "uU fF kK", 1, 0, 0 },   { "u 2kK 1U", 1, 0, 0 },
 		{ "uU uU kK kK", 1, 2, 0 }, { "w uU W 2kK", 2, 0, 0 },
 	};
 
