@@ -18,13 +18,9 @@ const kerf_ctf_type *kerf_ctf_aligned_struct(kerf_ctf_trace *trace, unsigned ali
 					     const struct kerf_ctf_field *fields, size_t count);
 
 /*
- * Replaces the default, which is 32 bytes with no padding:
- * { u32 magic; u8 uuid[16]; u32 stream_id; u64 stream_instance_id; }
- * Call it before making any stream: the trace can then have only custom ones.
+ * A stream class with exactly these two structs. Its packets start with the usual header, which is
+ * 32 bytes with no padding: { u32 magic; u8 uuid[16]; u32 stream_id; u64 stream_instance_id; }
  */
-int kerf_ctf_trace_set_packet_header(kerf_ctf_trace *trace, const kerf_ctf_type *header);
-
-/* A stream class with exactly these two structs. */
 kerf_ctf_stream_class *kerf_ctf_stream_class_new_custom(kerf_ctf_trace *trace,
 							const kerf_ctf_type *packet_context,
 							const kerf_ctf_type *event_header);

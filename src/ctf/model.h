@@ -97,7 +97,6 @@ struct kerf_ctf_trace {
 	uint8_t uuid[KERF_CTF_UUID_SIZE];
 	enum kerf_ctf_byte_order byte_order; /* never KERF_CTF_NATIVE */
 	const kerf_ctf_type *packet_header;
-	bool has_custom_header;
 	struct kerf_ctf_env_entry *env;
 	kerf_ctf_clock *clocks;
 	kerf_ctf_stream_class *stream_classes;

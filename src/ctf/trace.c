@@ -112,14 +112,3 @@ enum kerf_ctf_byte_order kerf_ctf_trace_get_byte_order(const kerf_ctf_trace *tra
 {
 	return trace->byte_order;
 }
-
-int kerf_ctf_trace_set_packet_header(kerf_ctf_trace *trace, const kerf_ctf_type *header)
-{
-	if (!kerf_ctf_check_scope(trace, "packet header", header))
-		return -1;
-	kerf_ctf_lock(trace);
-	trace->packet_header = header;
-	trace->has_custom_header = true;
-	kerf_ctf_unlock_changed(trace, true);
-	return 0;
-}

@@ -75,7 +75,7 @@ static bool add_stream(kerf_ctf_stream_class *stream_class, kerf_ctf_stream *str
 	kerf_ctf_trace *trace = stream_class->trace;
 	struct kerf_ctf_stream_id *used;
 
-	if (stream_class->is_custom || trace->has_custom_header)
+	if (stream_class->is_custom)
 		return kerf_ctf_fail("packets with a custom layout are their producer's to write");
 	stream->id = options->has_id ? options->id : stream_class->next_stream_id;
 	if (!check_id(stream_class, stream->id) || !kerf_ctf_start_packets(stream) ||

@@ -147,8 +147,6 @@ static void custom_layouts_have_no_streams(void **state G_GNUC_UNUSED)
 	assert_ok(KERF_CTF_WRITE(stream, tick, 10, 1));
 	assert_ok(kerf_ctf_stream_close(stream));
 	assert_events(TICK(10, 1));
-	assert_ok(kerf_ctf_trace_set_packet_header(trace, id));
-	assert_refused(kerf_ctf_stream_new(stream_class, NULL), "custom layout");
 }
 
 static void *close_nothing(void *data G_GNUC_UNUSED)

@@ -80,10 +80,6 @@ static void describe_one_word_events(kerf_ctf_trace *trace, const kerf_ctf_clock
 {
 	const kerf_ctf_type *u32 = integer(trace, 32, 32), *u64 = integer(trace, 64, 64);
 	const kerf_ctf_type *time = kerf_ctf_timestamp(trace, clock, 64, 64);
-	const kerf_ctf_type *header = kerf_ctf_struct(
-		trace, KERF_CTF_FIELDS({ "magic", u32 },
-				       { "uuid", kerf_ctf_array(trace, integer(trace, 8, 8), 16) },
-				       { "stream_id", u32 }, { "stream_instance_id", u64 }));
 	const kerf_ctf_type *context = kerf_ctf_struct(
 		trace, KERF_CTF_FIELDS({ "timestamp_begin", time }, { "timestamp_end", time },
 				       { "content_size", u64 }, { "packet_size", u64 },
@@ -93,7 +89,6 @@ static void describe_one_word_events(kerf_ctf_trace *trace, const kerf_ctf_clock
 		kerf_ctf_stream_class_new_custom(trace, context, one_word_header(trace, clock));
 	const struct kerf_ctf_field function = { "fn", integer(trace, 20, 1) };
 
-	assert_int_equal(kerf_ctf_trace_set_packet_header(trace, header), 0);
 	kerf_ctf_event_class_new(stream, "enter", &function, 1,
 				 KERF_CTF_OPTIONS(event_class, .id = 1, .has_id = true));
 	kerf_ctf_event_class_new(stream, "exit", &function, 1, NULL);
