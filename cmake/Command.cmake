@@ -2,7 +2,7 @@
 
 # Where the installed runtime is, seen from the installed command.
 file(RELATIVE_PATH private_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/kerf)
-set_source_files_properties(src/base/install.c PROPERTIES
+set_source_files_properties(src/base/system/install.c PROPERTIES
 	COMPILE_DEFINITIONS KERF_PRIVATE_DIR="${private_dir}")
 
 # kerf_embed_text(PATH) writes the file as a C string literal, to be included as "NAME.inc".

@@ -6,8 +6,8 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "target/machine.h"
-#include "target/process.h"
-#include "target/program.h"
+#include "target/run/process.h"
+#include "target/run/program.h"
 
 static void inquiry_clear(KerfInquiry *inquiry)
 {

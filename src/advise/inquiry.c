@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define HOT_PCT 10
 /* Of what its share of the CPU would lead one to expect. */

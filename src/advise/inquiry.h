@@ -3,7 +3,7 @@
 
 #include "advise/advise.h"
 #include "record/record.h"
-#include "target/reruns.h"
+#include "target/run/reruns.h"
 
 #define KERF_MAX_TUNED 3
 #define KERF_LEAST_GAIN_PCT 2

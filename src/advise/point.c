@@ -8,8 +8,8 @@
 #include "profile/cells.h"
 #include "recording/directory.h"
 #include "recording/manifest.h"
-#include "target/limit.h"
-#include "target/program.h"
+#include "target/run/limit.h"
+#include "target/run/program.h"
 
 #define STEP "choosing a progress point"
 #define BUDGET_SHARE 0.1
@@ -28,7 +28,7 @@
 
 typedef struct {
 	const char *name;
-	double calls[STRETCHES], samples[STRETCHES], rate; /* the samples are the whole program's */
+	double calls[STRETCHES], rate;
 	bool is_out;
 } Candidate;
 
@@ -97,7 +97,7 @@ static double count_calls(const KerfProfile *report, const char *name)
 }
 
 /* Returns whether the trace covers the whole run, and the calls in it did not slow that. */
-static bool read_trace(const char *dir, GArray *candidates)
+static bool read_trace(const char *dir, GArray *candidates, double *samples)
 {
 	const char *dirs[] = { dir, NULL };
 	g_autoptr(KerfProfile) whole =
@@ -127,16 +127,14 @@ static bool read_trace(const char *dir, GArray *candidates)
 			Candidate *one = &g_array_index(candidates, Candidate, i);
 
 			one->calls[k] = count_calls(report, one->name);
-			one->samples[k] =
-				report ? (double)kerf_profile_get_summary(report, "samples").uint
-				       : 0;
 		}
+		samples[k] = report ? (double)kerf_profile_get_summary(report, "samples").uint : 0;
 	}
 	return is_sound;
 }
 
 /* Returns false if it has to be done again, without those that are now out. */
-static bool trace(const KerfInquiry *inquiry, GArray *candidates)
+static bool trace(const KerfInquiry *inquiry, GArray *candidates, double *samples)
 {
 	g_autofree char *dir = kerf_inquiry_locate(inquiry, "calls.kerf");
 	g_autoptr(GPtrArray) sites = g_ptr_array_new_null_terminated(1, NULL, TRUE);
@@ -163,43 +161,43 @@ static bool trace(const KerfInquiry *inquiry, GArray *candidates)
 	kerf_limit_end(&limit);
 	if (!kerf_directory_is_recording(dir))
 		return true;
-	is_sound = read_trace(dir, candidates);
+	is_sound = read_trace(dir, candidates, samples);
 	kerf_directory_discard(dir, false);
 	return is_sound;
 }
 
 /* 1 if the calls keep in step with the clock or, as on a busy machine, with the program's CPU time;
  * 1/2 if they all come in half the run. */
-static double get_evenness(const Candidate *candidate)
+static double get_evenness(const Candidate *candidate, const double *samples)
 {
-	double calls = 0, samples = 0, by_clock = 0, by_cpu = 0;
+	double calls = 0, all_samples = 0, by_clock = 0, by_cpu = 0;
 
 	for (unsigned k = 0; k < STRETCHES; k++) {
 		calls += candidate->calls[k];
-		samples += candidate->samples[k];
+		all_samples += samples[k];
 	}
 	for (unsigned k = 0; calls && k < STRETCHES; k++) {
 		by_clock += fmin(candidate->calls[k] / calls, 1.0 / STRETCHES);
-		by_cpu +=
-			samples ? fmin(candidate->calls[k] / calls, candidate->samples[k] / samples)
-				: 0;
+		by_cpu += all_samples ? fmin(candidate->calls[k] / calls, samples[k] / all_samples)
+				      : 0;
 	}
 	return fmax(by_clock, by_cpu);
 }
 
-static const Candidate *pick(const GArray *candidates)
+static const Candidate *pick(const GArray *candidates, const double *samples)
 {
 	const Candidate *best = NULL;
 	double best_score = 0;
 
 	for (guint i = 0; i < candidates->len; i++) {
 		const Candidate *one = &g_array_index(candidates, Candidate, i);
+		double evenness = get_evenness(one, samples);
 		/* In tenths, so that among near equals the hotter wins: it is surer to be real
 		 * work. */
-		double score = round(10 * get_evenness(one)) + 2 * (one->rate >= AMPLE_RATE);
+		double score = round(10 * evenness) + 2 * (one->rate >= AMPLE_RATE);
 
-		if (!one->is_out && one->rate >= LEAST_RATE &&
-		    get_evenness(one) >= LEAST_EVENNESS && score > best_score) {
+		if (!one->is_out && one->rate >= LEAST_RATE && evenness >= LEAST_EVENNESS &&
+		    score > best_score) {
 			best = one;
 			best_score = score;
 		}
@@ -211,6 +209,7 @@ void kerf_advise_choose_point(KerfInquiry *inquiry)
 {
 	g_autoptr(GArray) candidates = NULL;
 	const char *own = inquiry->options->progress ? NULL : find_own_points(inquiry);
+	double samples[STRETCHES] = { 0 };
 	const Candidate *best;
 
 	inquiry->point = g_strdup(inquiry->options->progress);
@@ -221,9 +220,9 @@ void kerf_advise_choose_point(KerfInquiry *inquiry)
 	if (inquiry->point || inquiry->has_own_points || !kerf_step_begin(inquiry, STEP, NULL))
 		return;
 	candidates = list_candidates(inquiry);
-	if (!trace(inquiry, candidates) && !kerf_process_count_interruptions())
-		trace(inquiry, candidates);
-	best = pick(candidates);
+	if (!trace(inquiry, candidates, samples) && !kerf_process_count_interruptions())
+		trace(inquiry, candidates, samples);
+	best = pick(candidates, samples);
 	inquiry->point = best ? g_strdup(best->name) : NULL;
 	inquiry->is_end_to_end = !best && !inquiry->is_cut && !inquiry->options->server->load &&
 				 !kerf_advise_is_one_thread(inquiry) &&

@@ -8,7 +8,7 @@
 #include "extract/extract.h"
 #include "profile/cells.h"
 #include "profile/file.h"
-#include "target/limit.h"
+#include "target/run/limit.h"
 #include "tune/gain.h"
 #include "tune/hybrid.h"
 #include "tune/tune.h"

@@ -6,8 +6,8 @@
 #include "causal/rules.h"
 #include "profile/cells.h"
 #include "recording/recording.h"
-#include "target/limit.h"
-#include "target/process.h"
+#include "target/run/limit.h"
+#include "target/run/process.h"
 
 #define STEP "sampling"
 #define BUDGET_SHARE 0.125

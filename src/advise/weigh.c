@@ -5,7 +5,7 @@
 #include "base/time.h"
 #include "causal/causal.h"
 #include "profile/cells.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define STEP "experimenting"
 #define DOUBT_STEP "checking what seems not to matter"

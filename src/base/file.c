@@ -64,8 +64,11 @@ char *kerf_file_read(const char *path, size_t limit, size_t *size, GError **erro
 	if (fd < 0)
 		return NULL;
 	if (file_size > limit) {
-		(void)kerf_fail(error, "cannot read %s: it is larger than the limit of %s", path,
-				kerf_format_bytes((double)limit).text);
+		(void)kerf_fail(
+			error,
+			"cannot read %s: it is larger than the limit of %s" KERF_FIX
+			"if it is damaged, restore it; if not, make it again from a smaller run",
+			path, kerf_format_bytes((double)limit).text);
 	} else {
 		text = g_malloc(file_size + 1);
 		count = kerf_file_read_at(fd, text, file_size, 0);

@@ -105,6 +105,27 @@ gboolean kerf_parse_bytes(const char *text, uint64_t *bytes, GError **error)
 	return TRUE;
 }
 
+static gboolean refuse_percent(const char *text, GError **error)
+{
+	return kerf_fail(error, "\"%s\" is not a percentage" KERF_FIX "write it as in 5 or 2.5",
+			 text);
+}
+
+gboolean kerf_parse_signed_percent(const char *text, double *pct, GError **error)
+{
+	char *end;
+
+	*pct = g_ascii_strtod(text, &end);
+	return (end != text && isfinite(*pct) && !end[strspn(end, "% ")]) ||
+	       refuse_percent(text, error);
+}
+
+gboolean kerf_parse_percent(const char *text, double *pct, GError **error)
+{
+	return kerf_parse_signed_percent(text, pct, error) &&
+	       (*pct >= 0 || refuse_percent(text, error));
+}
+
 KerfFormatted kerf_format_count(uint64_t count)
 {
 	KerfFormatted result = { 0 };

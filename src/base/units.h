@@ -10,6 +10,11 @@ gboolean kerf_parse_duration(const char *text, uint64_t *ns, GError **error);
 /* "4096", "64K", "8MiB", "1.5G", in either case. K and KiB are 1,024; KB is 1,000; up to T. */
 gboolean kerf_parse_bytes(const char *text, uint64_t *bytes, GError **error);
 
+/* "5", "2.5%" or "-3 %". */
+gboolean kerf_parse_signed_percent(const char *text, double *pct, GError **error);
+/* The same, from 0 up. */
+gboolean kerf_parse_percent(const char *text, double *pct, GError **error);
+
 /* Returned by value, so that it needs no freeing: printf("%s", kerf_format_count(n).text). */
 typedef struct {
 	char text[32];

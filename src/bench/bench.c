@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/git.h"
+#include "base/system/git.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "profile/cells.h"
 #include "target/machine.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define COMPARING_NS (10 * KERF_NS_PER_SECOND)
 #define TIMING_NS (3 * KERF_NS_PER_SECOND)

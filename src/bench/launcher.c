@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/install.h"
 #include "base/progress.h"
+#include "base/system/install.h"
+#include "base/system/words.h"
 #include "base/time.h"
-#include "base/words.h"
-#include "target/process.h"
-#include "target/program.h"
+#include "target/run/process.h"
+#include "target/run/program.h"
+#include "target/run/strays.h"
 #include "target/server/helper.h"
-#include "target/strays.h"
 #include "wire/launch.h"
 
 #define KEPT_BYTES 4096

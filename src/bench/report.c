@@ -2,7 +2,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "bench/trial.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 /* The exact test on signed ranks gets under 1% with this many. */
 #define LEAST_USEFUL_PAIRS 8

@@ -3,7 +3,7 @@
 #include "base/progress.h"
 #include "base/time.h"
 #include "bench/trial.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 /* With fewer pairs, even a huge change may not be clear. */
 #define LEAST_PAIRS 16

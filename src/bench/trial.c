@@ -65,14 +65,3 @@ bool kerf_rules_parse_pin(KerfRules *rules, const char *text, GError **error)
 							 : KERF_PIN_LIST;
 	return rules->pin != KERF_PIN_LIST || kerf_affinity_parse(text, &rules->cpus, error);
 }
-
-bool kerf_parse_percent(const char *text, double *pct, GError **error)
-{
-	char *end;
-
-	*pct = g_ascii_strtod(text, &end);
-	return (end != text && *pct >= 0 && isfinite(*pct) &&
-		(!*end || g_str_equal(end + (*end == ' '), "%"))) ||
-	       kerf_fail(error, "\"%s\" is not a percentage" KERF_FIX "write it as in 5 or 2.5",
-			 text);
-}

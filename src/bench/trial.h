@@ -89,7 +89,6 @@ const char *kerf_trial_name_figure(const KerfTrial *trial, const KerfArm *arm,
 				   const KerfFigure *figure);
 
 bool kerf_rules_parse_pin(KerfRules *rules, const char *text, GError **error);
-bool kerf_parse_percent(const char *text, double *pct, GError **error);
 
 /*
  * Runs @trials, of KerfTrial, in turns. Ctrl-C or @deadline ends them early with their whole

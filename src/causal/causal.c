@@ -5,7 +5,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "causal/conduct.h"
-#include "target/program.h"
+#include "target/run/program.h"
 
 /* In step with nothing that is timed in milliseconds. A sample costs about 20 µs in a VM. */
 #define SAMPLE_HZ 769

@@ -7,7 +7,7 @@
 #include "codelet/store.h"
 #include "profile/cells.h"
 #include "target/machine.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 static const KerfColumn replay_columns[] = {
 	{ "name", KERF_STRING, .key = true, .heading = "function" },

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/system/guard.h"
 #include "codelet/files.h"
 #include "profile/json_value.h"
 

@@ -6,7 +6,7 @@
 #include "codelet/store.h"
 #include "recording/directory.h"
 #include "target/machine.h"
-#include "target/program.h"
+#include "target/run/program.h"
 
 bool kerf_extract_exists(const char *dir)
 {

@@ -5,7 +5,7 @@
 #include "base/progress.h"
 #include "codelet/report.h"
 #include "codelet/store.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 /* Beyond the least, a set's replays may take this part of the program's time. */
 #define BUDGET_DIVISOR 100

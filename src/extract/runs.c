@@ -6,8 +6,8 @@
 #include "codelet/capture/capture.h"
 #include "codelet/store.h"
 #include "record/record.h"
-#include "target/limit.h"
-#include "target/program.h"
+#include "target/run/limit.h"
+#include "target/run/program.h"
 
 #define MAX_TRACE_BYTES (UINT64_C(1) << 30)
 /* How much a call's time may differ from run to run, and it still be the same work. */

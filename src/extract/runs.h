@@ -5,7 +5,7 @@
 #include "extract/extract.h"
 #include "extract/plan.h"
 #include "recording/recording.h"
-#include "target/reruns.h"
+#include "target/run/reruns.h"
 
 typedef struct {
 	const KerfExtractOptions *options;

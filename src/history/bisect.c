@@ -4,7 +4,7 @@
  */
 #include "base/error.h"
 #include "history/check.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define PROGRESS_FIX "run it again from where it got: kerf bisect %s %s"
 

@@ -1,7 +1,7 @@
 #include "history/check.h"
 
 #include "base/error.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 typedef struct {
 	KerfVersion *base, *target;

@@ -7,7 +7,7 @@
 #include "base/time.h"
 #include "profile/cells.h"
 #include "recording/recording.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define SAMPLING "--sample=4999"
 #define RECORDING_NS (KERF_NS_PER_SECOND * 4 / 10)

@@ -3,7 +3,7 @@
 #include "history/culprits.h"
 #include "profile/cells.h"
 #include "target/machine.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 static const KerfFigure time_figure = { "", KERF_METRIC_WALL, "ns", KERF_LOWER, NULL };
 

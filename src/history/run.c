@@ -5,7 +5,7 @@
 #include "history/culprits.h"
 #include "history/store/entry.h"
 #include "target/machine.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 /* With no other version beside it, more runs would not remove the machine's drift. */
 #define PATIENCE_DIVISOR 10

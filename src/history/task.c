@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "history/run.h"
 #include "history/store/entry.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 /* Where to run, the baseline, the commit, the jobs, and the bytes of a KerfMeasuring. */
 #define INPUT_TYPE "(ayayayaayay)"

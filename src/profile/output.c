@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/guard.h"
+#include "base/system/guard.h"
 
 /* The kernel's own limit. */
 #define MAX_LINKS 40

@@ -1,7 +1,7 @@
 /* What the manifest says of a run before it begins. */
 #include <sys/stat.h>
 
-#include "base/git.h"
+#include "base/system/git.h"
 #include "base/time.h"
 #include "record/run.h"
 #include "target/machine.h"

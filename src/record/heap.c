@@ -1,7 +1,7 @@
 #include "record/heap.h"
 
 #include "base/units.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 /* Both intervals grow with the run, so that the recording grows only with its logarithm. */
 #define MOST_POINTS_PER_SECOND 100

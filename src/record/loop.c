@@ -3,7 +3,7 @@
 #include "record/limits.h"
 #include "record/run.h"
 #include "record/verdict.h"
-#include "target/limit.h"
+#include "target/run/limit.h"
 
 #define FLUSH_INTERVAL_NS (200 * KERF_NS_PER_MS)
 #define MAX_CHECKPOINT_INTERVAL_NS (5 * KERF_NS_PER_SECOND)

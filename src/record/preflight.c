@@ -1,11 +1,11 @@
 #include "record/preflight.h"
 
 #include "base/error.h"
-#include "base/install.h"
+#include "base/system/install.h"
 #include "target/attach/checks.h"
 #include "target/perf/counters.h"
 #include "target/perf/reader.h"
-#include "target/program.h"
+#include "target/run/program.h"
 
 void kerf_preflight_clear(KerfPreflight *preflight)
 {

@@ -1,7 +1,7 @@
 #include "record/threads.h"
 
 #include "base/hash.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define MAX_QUEUEING_READS 16
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/system/guard.h"
 #include "recording/format.h"
 #include "recording/manifest.h"
 

@@ -1,7 +1,7 @@
 /* A recording being written. It opens at every moment, with whatever has been flushed. */
 #pragma once
 
-#include "base/guard.h"
+#include "base/system/guard.h"
 #include "recording/metadata.h"
 #include "recording/track.h"
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "runtime/causal/visits.h"
-#include "runtime/readings.h"
+#include "runtime/hooks/readings.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 #include "runtime/thread.h"

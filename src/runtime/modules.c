@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 
 #include "runtime/attach.h"
-#include "runtime/calls.h"
-#include "runtime/patch.h"
-#include "runtime/probes.h"
+#include "runtime/hooks/calls.h"
+#include "runtime/hooks/patch.h"
+#include "runtime/hooks/probes.h"
 #include "runtime/session.h"
 #include "runtime/system.h"
 

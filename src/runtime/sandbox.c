@@ -4,7 +4,7 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
-#include "runtime/readings.h"
+#include "runtime/hooks/readings.h"
 #include "runtime/sampler.h"
 #include "runtime/session.h"
 #include "runtime/system.h"

@@ -3,12 +3,12 @@
  * writes to shared memory. It never exits the program, writes to its streams or keeps a descriptor.
  */
 #include "runtime/attach.h"
-#include "runtime/calls.h"
 #include "runtime/causal/samples.h"
 #include "runtime/exec.h"
 #include "runtime/heap/sums.h"
+#include "runtime/hooks/calls.h"
+#include "runtime/hooks/readings.h"
 #include "runtime/modules.h"
-#include "runtime/readings.h"
 #include "runtime/sampler.h"
 #include "runtime/sandbox.h"
 #include "runtime/session.h"

@@ -3,7 +3,7 @@
 
 #include "arch/hooks.h"
 #include "runtime/causal/state.h"
-#include "runtime/counters.h"
+#include "runtime/hooks/counters.h"
 #include "wire/attach.h"
 
 #define KERF_RT_BOUND_CALLS 8

@@ -1,7 +1,7 @@
 #include "target/affinity.h"
 
 #include "base/error.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 static bool parse_cpu(const char *text, guint64 *cpu)
 {

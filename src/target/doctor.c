@@ -1,6 +1,6 @@
 #include "target/doctor.h"
 
-#include "base/install.h"
+#include "base/system/install.h"
 #include "base/units.h"
 #include "target/features.h"
 

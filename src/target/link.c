@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "target/process.h"
-#include "target/program.h"
+#include "target/run/process.h"
+#include "target/run/program.h"
 
 KerfLink *kerf_link_new(struct kerf_wire_settings settings, uint64_t ring_bytes,
 			KerfModules *modules, KerfPlanner *planner, KerfNotes *notes,

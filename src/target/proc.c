@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "target/process.h"
+#include "target/run/process.h"
 
 char *kerf_proc_read_in(const char *directory, const char *name, gsize *size)
 {

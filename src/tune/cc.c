@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/scratch.h"
-#include "base/tool.h"
+#include "base/system/scratch.h"
+#include "base/system/tool.h"
 #include "tune/ir.h"
 #include "tune/recipe.h"
 

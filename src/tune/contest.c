@@ -6,13 +6,13 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "base/scratch.h"
+#include "base/system/scratch.h"
+#include "base/system/tool.h"
 #include "base/time.h"
-#include "base/tool.h"
 #include "binary/names/demangle.h"
 #include "codelet/replay/compare.h"
 #include "codelet/replay/job.h"
-#include "target/process.h"
+#include "target/run/process.h"
 #include "tune/tune.h"
 
 #define PROCESS_BUDGET_NS (25 * KERF_NS_PER_MS)

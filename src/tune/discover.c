@@ -139,6 +139,14 @@ KerfRecipe *kerf_recipe_find(const KerfCodelet *codelet, const char *build_dir, 
 				codelet->name, codelet->module);
 		return NULL;
 	}
+	if (strstr(producer, "rustc")) {
+		(void)kerf_fail(error,
+				"cannot compile %s anew" KERF_CAUSE
+				"it is in Rust, and variants are of C, C++ or Fortran" KERF_FIX
+				"build the program both ways, and compare them with kerf bench",
+				codelet->name);
+		return NULL;
+	}
 	if (given ? !look_up(given, source, &recipe, error)
 		  : !search_databases(source, directory, &recipe, error))
 		return NULL;

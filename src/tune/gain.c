@@ -91,6 +91,20 @@ bool kerf_winners_take_coverage(json_object *winners, const char *dir, GError **
 	return report;
 }
 
+/* As the target of a rule. */
+static char *escape_for_make(const char *name, size_t length)
+{
+	GString *text = g_string_new(NULL);
+
+	for (const char *at = name; at < name + length; at++)
+		g_string_append_printf(text, "%s%c",
+				       *at == '$'            ? "$"
+				       : strchr(" #:%", *at) ? "\\"
+							     : "",
+				       *at);
+	return g_string_free(text, FALSE);
+}
+
 static void add_change(json_object *winner, KerfProfile *profile)
 {
 	const char *source = kerf_winner_get_text(winner, "source"),
@@ -101,7 +115,8 @@ static void add_change(json_object *winner, KerfProfile *profile)
 			       : strcasestr(dot, ".f")        ? "FFLAGS"
 							      : "CXXFLAGS";
 	g_autofree char *name = g_path_get_basename(source),
-			*stem = g_strndup(name, strlen(name) - strlen(strrchr(name, '.') ?: ""));
+			*stem = escape_for_make(name,
+						strlen(name) - strlen(strrchr(name, '.') ?: ""));
 
 	kerf_table_add(kerf_profile_get_table(profile, change_schema.name),
 		       kerf_string(kerf_winner_get_text(winner, "name")), kerf_string(source),

@@ -10,11 +10,11 @@
 #include "arch/relink.h"
 #include "base/error.h"
 #include "base/time.h"
-#include "codelet/capture/puppet.h"
+#include "codelet/capture/ptrace/puppet.h"
 #include "codelet/relink/link.h"
 #include "target/proc.h"
-#include "target/process.h"
-#include "target/program.h"
+#include "target/run/process.h"
+#include "target/run/program.h"
 #include "tune/gain.h"
 
 #define PAGE KERF_ARCH_PAGE_SIZE

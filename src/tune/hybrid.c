@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "base/scratch.h"
+#include "base/system/scratch.h"
 #include "base/time.h"
 #include "profile/file.h"
 #include "record/record.h"
 #include "recording/directory.h"
-#include "target/reruns.h"
+#include "target/run/reruns.h"
 #include "tune/gain.h"
 #include "tune/graft.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/tool.h"
+#include "base/system/tool.h"
 #include "tune/loops.h"
 
 typedef struct {

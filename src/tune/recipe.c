@@ -4,8 +4,8 @@
 
 #include "arch/relink.h"
 #include "base/error.h"
+#include "base/system/tool.h"
 #include "base/text.h"
-#include "base/tool.h"
 #include "tune/ir.h"
 
 bool kerf_is_source_file(const char *word)
@@ -130,18 +130,11 @@ void kerf_recipe_free(KerfRecipe *recipe)
 
 char *kerf_recipe_format(const KerfRecipe *recipe)
 {
-	char *const *parts[] = { recipe->compiler, recipe->flags,
-				 (char *[]){ recipe->source, NULL } };
-	GString *text = g_string_new(NULL);
+	g_autofree char *compiler = kerf_text_join_quoted((const char *const *)recipe->compiler),
+			*flags = kerf_text_join_quoted((const char *const *)recipe->flags),
+			*source = kerf_text_quote(recipe->source);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-		for (char *const *word = parts[i]; *word; word++) {
-			g_autofree char *quoted = kerf_text_quote(*word);
-
-			g_string_append_printf(text, "%s%s", text->len ? " " : "", quoted);
-		}
-	}
-	return g_string_free(text, FALSE);
+	return g_strconcat(compiler, *flags ? " " : "", flags, " ", source, NULL);
 }
 
 /* A variant's -D may reach lines that the preprocessor left out. */

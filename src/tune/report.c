@@ -161,6 +161,11 @@ void kerf_tune_report_contest(const KerfContest *contest, bool is_edit, KerfProf
 		kerf_profile_add_note(profile, "this resumed a run that was interrupted");
 }
 
+static bool is_clearly_faster(json_object *winner)
+{
+	return kerf_winner_get_number(winner, "low_ratio") > 1;
+}
+
 static void conclude_one(KerfProfile *profile, json_object *winner, bool is_edit)
 {
 	const char *name = kerf_winner_get_text(winner, "name");
@@ -170,7 +175,7 @@ static void conclude_one(KerfProfile *profile, json_object *winner, bool is_edit
 		kerf_profile_set_headline(
 			profile, "%s as it is now is verified, and %s times as fast as it was",
 			name, kerf_format_number(ratio).text);
-	else if (kerf_winner_get_number(winner, "low_ratio") > 1)
+	else if (is_clearly_faster(winner))
 		kerf_profile_set_headline(profile, "%s is %s times as fast with %s", name,
 					  kerf_format_number(ratio).text,
 					  kerf_winner_get_text(winner, "label"));
@@ -235,7 +240,9 @@ void kerf_tune_conclude(KerfProfile *profile, bool is_edit)
 		kerf_profile_set_headline(profile, "%zu of %zu variants are verified",
 					  kerf_table_count_rows(table) - unverified,
 					  kerf_table_count_rows(table));
-	if (has_gain && !is_edit)
+	if (has_gain && !is_edit &&
+	    (count > 1 || isfinite(gain_pct) ||
+	     is_clearly_faster(json_object_array_get_idx(winners, 0))))
 		kerf_profile_set_next(profile, "kerf hybrid tuned.json -- PROGRAM   (after saving "
 					       "this with -o tuned.json)");
 }

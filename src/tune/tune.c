@@ -1,7 +1,7 @@
 #include "tune/tune.h"
 
 #include "base/error.h"
-#include "target/process.h"
+#include "target/run/process.h"
 #include "tune/contest.h"
 #include "tune/report.h"
 #include "tune/spread.h"

@@ -212,6 +212,28 @@ def test_a_clone_is_refused(user_kerf, cut):
     assert "scaled.constprop.0, a clone" in user_kerf("tune", "call.codelet", status=2).stderr
 
 
+def test_rust_is_refused(user_kerf, build):
+    capture(user_kerf, "total", [], build("codelet/languages.rs"))
+
+    assert "it is in Rust" in user_kerf("tune", "call.codelet", status=2).stderr
+
+
+def test_make_takes_the_rule_for_an_odd_file_name(user_kerf, sources):
+    (sources / "kernels.c").rename(sources / "a b#$c.c")
+    user_kerf.run_program("gcc", "-O0", "-g", "a b#$c.c", "-lm", "-o", "app")
+    capture(user_kerf, "app:globals", ["--call=3"], "./app", "globals")
+    user_kerf("tune", "--variant=-O2", "-o", "tuned.json", "call.codelet")
+    tuned = json.loads((sources / "tuned.json").read_text())
+    tuned["meta"]["winners"][0]["speedup_ratio"] = 2
+    (sources / "fast.json").write_text(json.dumps(tuned))
+    report = user_kerf.json("hybrid", "--runs=2", "fast.json", "--", "./app", "globals",
+                            stdin=subprocess.DEVNULL)
+    rule, = [note.split("Makefile: ")[1] for note in report["notes"] if "Makefile: " in note]
+    (sources / "Makefile").write_text(rule + "\n")
+
+    assert "cc -O2 " in user_kerf.run_program("make", "-n", "a b#$c.o").stdout
+
+
 def test_the_search_skips_twins_and_ranks(user_kerf, cut):
     cut("globals")
     rows = user_kerf.json("tune", "call.codelet")["tables"]["variants"]

@@ -1,5 +1,5 @@
 /* libFuzzer's entry points: kerf-fuzzer --target=NAME [LIBFUZZER_OPTION...] [DIR_OR_INPUT...] */
-#include "base/guard.h"
+#include "base/system/guard.h"
 #include "harness.h"
 
 #define TARGET_OPTION "--target="

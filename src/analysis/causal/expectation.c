@@ -65,22 +65,15 @@ static bool parse_part(KerfExpectation *expectation, char *part, GError **error)
 	return kerf_fail(error, "it has the unknown key \"%s\"", part);
 }
 
-static bool parse_percent(const char *text, double *pct)
-{
-	char *end;
-
-	*pct = g_ascii_strtod(text, &end);
-	return end != text && isfinite(*pct) && !end[strspn(end, "% ")];
-}
-
 static bool parse_range(KerfExpectation *expectation, GError **error)
 {
 	const char *text = expectation->values[GAIN];
 	g_auto(GStrv) bounds = g_strsplit(text, "..", 2);
 
 	/* 0...5 could end at 5 or at .5. */
-	if (!bounds[1] || strstr(text, "...") || !parse_percent(bounds[0], &expectation->min_pct) ||
-	    !parse_percent(bounds[1], &expectation->max_pct))
+	if (!bounds[1] || strstr(text, "...") ||
+	    !kerf_parse_signed_percent(bounds[0], &expectation->min_pct, NULL) ||
+	    !kerf_parse_signed_percent(bounds[1], &expectation->max_pct, NULL))
 		return kerf_fail(error, "the gain %s is not a range of two numbers", text);
 	return expectation->min_pct <= expectation->max_pct ||
 	       kerf_fail(error, "the gain %s has its larger bound first", text);
@@ -100,8 +93,8 @@ static bool parse(KerfExpectation *expectation, GError **error)
 		return kerf_fail(error, "it has no %s",
 				 keys[expectation->values[TARGET] ? GAIN : TARGET]);
 	speedup = expectation->values[SPEEDUP] ?: DEFAULT_SPEEDUP;
-	if (!parse_percent(speedup, &expectation->speedup_pct) || expectation->speedup_pct < 0 ||
-	    expectation->speedup_pct > 100)
+	if (!kerf_parse_signed_percent(speedup, &expectation->speedup_pct, NULL) ||
+	    expectation->speedup_pct < 0 || expectation->speedup_pct > 100)
 		return kerf_fail(error, "the speedup %s is not a number from 0 to 100", speedup);
 	return parse_range(expectation, error);
 }

@@ -162,7 +162,7 @@
  * any one call, so longjmp, exceptions and coroutines leave nothing stale; and calls and returns
  * stay paired, so the CPU still predicts them.
  *
- * A thunk's frame is empty, which unwinders take in different ways (see runtime/exceptions.c). So
+ * A thunk's frame is empty, which unwinders take in different ways (see runtime/hooks/exceptions.c). So
  * its CFA is the caller's %rsp plus kerf_rt_thunk_cfa_bias. An unwind table cannot hold addresses:
  * it finds them through the thunk's own displacements, which are positive as the pool comes first.
  */

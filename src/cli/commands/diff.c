@@ -1,6 +1,7 @@
 #include "analysis/diff/diff.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
 #include "cli/groups/heap.h"

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "binary/site.h"
 #include "cli/command.h"
 #include "cli/groups/debug_files.h"
@@ -57,11 +58,8 @@ static void tell(const char *step)
 static bool parse_percent(const char *option, const char *text, double usual, double *pct,
 			  GError **error)
 {
-	char *end = NULL;
-
-	*pct = text ? g_ascii_strtod(text, &end) : usual;
-	return !text ||
-	       (end != text && (!*end || g_str_equal(end, "%")) && *pct >= 0 && *pct <= 100) ||
+	*pct = usual;
+	return !text || (kerf_parse_percent(text, pct, NULL) && *pct <= 100) ||
 	       kerf_fail(error,
 			 "invalid %s \"%s\"" KERF_FIX "give a per cent from 0 to 100, as in %s %g",
 			 option, text, option, usual);

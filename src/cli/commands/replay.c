@@ -6,7 +6,7 @@
 #include "extract/extract.h"
 #include "target/affinity.h"
 #include "target/perf/counters.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 static struct {
 	KerfReplayOptions replay;

@@ -1,6 +1,6 @@
 #include "history/task.h"
 #include "cli/command.h"
-#include "target/process.h"
+#include "target/run/process.h"
 #include "tune/spread.h"
 
 static int run(const KerfArguments *arguments, GError **error)

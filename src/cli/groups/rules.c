@@ -1,6 +1,7 @@
 #include "cli/groups/rules.h"
 
 #include "base/error.h"
+#include "base/units.h"
 
 static struct {
 	int64_t runs, warmups, seed;

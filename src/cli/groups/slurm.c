@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cli/message.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 static struct {
 	bool is_used;

@@ -6,16 +6,16 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/guard.h"
-#include "base/install.h"
 #include "base/progress.h"
+#include "base/system/guard.h"
+#include "base/system/install.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "codelet/capture/finish.h"
 #include "codelet/store.h"
 #include "target/features.h"
 #include "target/machine.h"
-#include "target/program.h"
+#include "target/run/program.h"
 
 #define STEP_NS (20 * KERF_NS_PER_MS)
 #define WARNING_AFTER_NS KERF_NS_PER_SECOND

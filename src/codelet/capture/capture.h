@@ -1,7 +1,7 @@
 /* Runs a program once, and saves chosen calls of it as codelets, each verified by a replay. */
 #pragma once
 
-#include "codelet/capture/tripwire.h"
+#include "codelet/capture/ptrace/tripwire.h"
 #include "codelet/codelet.h"
 #include "target/server/driver.h"
 

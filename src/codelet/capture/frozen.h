@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "codelet/capture/puppet.h"
+#include "codelet/capture/ptrace/puppet.h"
 #include "target/proc.h"
 
 typedef struct {

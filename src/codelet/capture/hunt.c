@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "codelet/capture/openmp.h"
-#include "codelet/capture/roster.h"
+#include "codelet/capture/ptrace/roster.h"
 
 /* A call this long is hardly disturbed, unless its writes fault. */
 #define UNDISTURBED_NS (200 * KERF_NS_PER_MS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/site.h"
-#include "codelet/capture/tripwire.h"
+#include "codelet/capture/ptrace/tripwire.h"
 #include "target/module.h"
 
 typedef struct {

@@ -12,7 +12,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "codelet/capture/log.h"
-#include "codelet/capture/return.h"
+#include "codelet/capture/ptrace/return.h"
 #include "codelet/replay/job.h"
 #include "target/attach/remote.h"
 

@@ -7,7 +7,7 @@
 #include "arch/relink.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/tool.h"
+#include "base/system/tool.h"
 #include "binary/linkage.h"
 #include "codelet/relink/bind.h"
 #include "codelet/relink/owners.h"

@@ -2,7 +2,7 @@
 
 #include <gelf.h>
 
-#include "base/tool.h"
+#include "base/system/tool.h"
 #include "binary/linkage.h"
 #include "binary/source.h"
 

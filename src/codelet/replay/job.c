@@ -11,11 +11,11 @@
 
 #include "arch/debug.h"
 #include "base/error.h"
-#include "base/install.h"
+#include "base/system/install.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "codelet/replay/verdict.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define PAGE KERF_ARCH_PAGE_SIZE
 #define POLL_MS 50

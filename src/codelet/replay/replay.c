@@ -8,7 +8,7 @@
 #include "base/progress.h"
 #include "base/time.h"
 #include "codelet/replay/job.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define PROCESSES KERF_REPLAY_PROCESSES
 #define USUAL_BUDGET_NS (200 * KERF_NS_PER_MS)

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define KEPT_BUILDS 12
 #define KEY_LENGTH 20

@@ -3,7 +3,7 @@
 #include <gio/gio.h>
 
 #include "base/error.h"
-#include "base/scratch.h"
+#include "base/system/scratch.h"
 
 #define SHORT_HASH 10
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/git.h"
+#include "base/system/git.h"
 
 typedef struct {
 	char *top;    /* NULL in a bare one */

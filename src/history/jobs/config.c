@@ -2,9 +2,9 @@
 #include "history/jobs/config.h"
 
 #include "base/error.h"
+#include "base/system/words.h"
 #include "base/time.h"
 #include "base/units.h"
-#include "base/words.h"
 #include "history/jobs/results.h"
 #include "history/jobs/workloads.h"
 

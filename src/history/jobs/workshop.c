@@ -4,9 +4,9 @@
 
 #include "analysis/report.h"
 #include "base/error.h"
+#include "base/system/words.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "base/words.h"
 #include "history/jobs/results.h"
 #include "history/jobs/workloads.h"
 

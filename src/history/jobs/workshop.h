@@ -1,7 +1,7 @@
 /* Builds versions, and turns the jobs of kerf.ini into trials between them. */
 #pragma once
 
-#include "base/scratch.h"
+#include "base/system/scratch.h"
 #include "history/build/builds.h"
 #include "history/jobs/config.h"
 

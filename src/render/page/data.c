@@ -2,7 +2,7 @@
 
 #include "profile/json_value.h"
 #include "profile/schema_json.h"
-#include "render/page/tree.h"
+#include "render/page/flame.h"
 
 /* With the script, and the escapes in C++ names, these keep a page under 5 MB. */
 #define ROW_BYTES 1800000
@@ -127,15 +127,15 @@ static void append_tables(GString *json, const GPtrArray *tables, const KerfRend
 	size_t trees = 0;
 
 	for (guint i = 0; i < tables->len; i++)
-		trees += kerf_tree_can_be_made(tables->pdata[i]);
+		trees += kerf_flame_can_be_made(tables->pdata[i]);
 	for (guint i = 0; i < tables->len; i++) {
 		g_string_append(json, i ? ",\n" : "\n");
 		g_string_append(json, described->pdata[i]);
-		if (kerf_tree_can_be_made(tables->pdata[i])) {
+		if (kerf_flame_can_be_made(tables->pdata[i])) {
 			g_string_append(json, ",\"tree\":");
-			kerf_tree_append(json, tables->pdata[i],
-					 options->is_unbounded ? SIZE_MAX
-							       : TREE_BYTES / MAX(trees, 1));
+			kerf_flame_append(json, tables->pdata[i],
+					  options->is_unbounded ? SIZE_MAX
+								: TREE_BYTES / MAX(trees, 1));
 		}
 		g_string_append_c(json, '}');
 	}

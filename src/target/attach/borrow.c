@@ -9,7 +9,7 @@
 #include "target/attach/checks.h"
 #include "target/attach/locks.h"
 #include "target/proc.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define PATIENCE_NS (KERF_ATTACH_PATIENCE_SECONDS * KERF_NS_PER_SECOND)
 #define RETRY_US 300

@@ -12,8 +12,8 @@
 #include "binary/binary.h"
 #include "target/features.h"
 #include "target/proc.h"
-#include "target/process.h"
-#include "target/program.h"
+#include "target/run/process.h"
+#include "target/run/program.h"
 
 #define OR_SAMPLE KERF_OR "use --sample alone, where kerf doctor finds perf_event"
 #define OR_LAUNCH KERF_OR "start it under Kerf: kerf record -- PROGRAM"

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "binary/binary.h"
 #include "target/proc.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 KerfRemote *kerf_remote_open(uint32_t pid)
 {

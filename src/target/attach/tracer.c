@@ -9,7 +9,7 @@
 #include "base/time.h"
 #include "target/attach/checks.h"
 #include "target/proc.h"
-#include "target/process.h"
+#include "target/run/process.h"
 #include "target/session.h"
 
 #define PATIENCE_NS (KERF_ATTACH_PATIENCE_SECONDS * KERF_NS_PER_SECOND)

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "target/features.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define MAX_STACK_BYTES 65528 /* the kernel's limit */
 #define MIN_BUFFER_BYTES ((size_t)128 << 10)

@@ -3,7 +3,7 @@
 #include "base/time.h"
 #include "target/perf/events.h"
 #include "target/proc.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 void kerf_perf_describe_existing(uint32_t pid, KerfPerfVisitor visit, void *data)
 {

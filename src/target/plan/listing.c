@@ -10,7 +10,7 @@
 #include "binary/site.h"
 #include "target/plan/hookable.h"
 #include "target/plan/probes.h"
-#include "target/program.h"
+#include "target/run/program.h"
 
 static const KerfColumn columns[] = {
 	{ "name", .type = KERF_STRING, .key = true },

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "target/run/strays.h"
 #include "target/server/helper.h"
-#include "target/strays.h"
 
 #define GRACE_NS (KERF_SERVER_GRACE_SECONDS * KERF_NS_PER_SECOND)
 #define POLL_INTERVAL_NS (20 * KERF_NS_PER_MS)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "target/notes.h"
-#include "target/process.h"
+#include "target/run/process.h"
 
 #define KERF_READY_TIMEOUT_SECONDS 60
 #define KERF_SERVER_GRACE_SECONDS 5

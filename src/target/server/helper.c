@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/words.h"
-#include "target/process.h"
-#include "target/program.h"
+#include "base/system/words.h"
+#include "target/run/process.h"
+#include "target/run/program.h"
 
 #define QUOTED_BYTES 4096
 #define QUOTED_LINES 20

@@ -46,6 +46,18 @@ static void parses_sizes(void **state G_GNUC_UNUSED)
 	assert_int_equal(parse(kerf_parse_bytes, "1GB"), 1000000000);
 }
 
+static void parses_percentages(void **state G_GNUC_UNUSED)
+{
+	double pct;
+
+	assert_true(kerf_parse_percent("2.5", &pct, NULL) && pct == 2.5);
+	assert_true(kerf_parse_percent("150 %", &pct, NULL) && pct == 150);
+	assert_true(kerf_parse_signed_percent("-3%", &pct, NULL) && pct == -3);
+	for (const char *const *text = (const char *[]){ "", "%", "-3", "2,5", "inf", "nan", NULL };
+	     *text; text++)
+		assert_false(kerf_parse_percent(*text, &pct, NULL));
+}
+
 static void names_the_mistake(void **state G_GNUC_UNUSED)
 {
 	assert_refused(kerf_parse_duration, "", "does not start with a number");
@@ -96,6 +108,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(parses_durations),
 		cmocka_unit_test(parses_sizes),
+		cmocka_unit_test(parses_percentages),
 		cmocka_unit_test(names_the_mistake),
 		cmocka_unit_test(formats),
 	};

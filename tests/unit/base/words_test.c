@@ -1,4 +1,4 @@
-#include "base/words.h"
+#include "base/system/words.h"
 
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "target/process.h"
+#include "target/run/process.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
