@@ -11,8 +11,12 @@ pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
 
-# A script's background job ignores Ctrl-C, and so would each program that the tests interrupt.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+
+def pytest_configure(config):
+    """A script's background job ignores Ctrl-C, and so would each program that the tests interrupt.
+    The workers inherit this, and could not set it: their tests may be off the main thread."""
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
