@@ -40,20 +40,27 @@ static bool prepare(KerfContest *contest, const KerfTuneOptions *options, bool i
 	return true;
 }
 
-static bool list_variants(KerfContest *contest, const KerfTuneOptions *options, GError **error)
+static bool list_given(GPtrArray *given, const KerfTuneOptions *options, GError **error)
+{
+	if (options->is_edit)
+		kerf_variants_add(given, NULL, "");
+	for (const char *const *flags = options->variants; flags && *flags; flags++)
+		kerf_variants_add(given, NULL, *flags);
+	return !options->variants_file || kerf_variants_read(given, options->variants_file, error);
+}
+
+static void enter_variants(KerfContest *contest, const GPtrArray *given,
+			   const KerfTuneOptions *options)
 {
 	contest->variants = kerf_variants_new();
-	if (options->is_edit)
-		kerf_variants_add(contest->variants, NULL, "");
-	for (const char *const *flags = options->variants; flags && *flags; flags++)
-		kerf_variants_add(contest->variants, NULL, *flags);
-	if (options->variants_file &&
-	    !kerf_variants_read(contest->variants, options->variants_file, error))
-		return false;
-	if (!contest->variants->len)
+	for (guint i = 0; i < given->len; i++) {
+		const KerfVariant *variant = given->pdata[i];
+
+		kerf_variants_add(contest->variants, variant->compiler, variant->flags);
+	}
+	if (!given->len)
 		kerf_variants_add_search(contest->variants, contest->recipe, options->tolerance > 0,
 					 !options->keeps_compiler);
-	return true;
 }
 
 /* With Slurm, it moves @contest to @queued instead. */
@@ -88,8 +95,12 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 {
 	g_autoptr(GError) last_refusal = NULL;
 	g_autoptr(GArray) queued = g_array_new(FALSE, FALSE, sizeof(KerfContest));
+	g_autoptr(GPtrArray) given = kerf_variants_new();
 	unsigned tuned = 0;
 
+	/* Once, and while Ctrl-C still ends a wait: the file may be a pipe. */
+	if (!list_given(given, options, error))
+		return false;
 	g_array_set_clear_func(queued, (GDestroyNotify)kerf_contest_clear);
 	kerf_process_catch_interruptions();
 	for (guint i = 0; i < groups->len && !kerf_process_count_interruptions(); i++) {
@@ -110,8 +121,8 @@ bool kerf_tune(const GPtrArray *groups, const KerfTuneOptions *options, KerfProf
 		kerf_contest_set_threads(&contest, options->threads);
 		if (prepare(&contest, options, groups->len > 1 || options->is_one_of_several,
 			    profile, &refusal)) {
-			if (!list_variants(&contest, options, error) ||
-			    !hold(&contest, options, queued, profile, error))
+			enter_variants(&contest, given, options);
+			if (!hold(&contest, options, queued, profile, error))
 				return false;
 			tuned++;
 			continue;

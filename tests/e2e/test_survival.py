@@ -7,6 +7,7 @@ import re
 import select
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -52,24 +53,25 @@ class Server:
 
 @pytest.fixture
 def serve(caller):
-    """serve(kerf, *options) starts a Server. An alarm turns a hang into a failure."""
+    """serve(kerf, *options) starts a Server. A timer turns a hang into a failure."""
     servers = []
 
-    def give_up(*_):
-        pytest.fail("timed out")
+    def stop_all():
+        for server in servers:
+            harness.stop(server.kerf)
 
     def start(kerf, *options):
         servers.append(Server(kerf, caller, options))
         servers[-1].pid = int(servers[-1].kerf.stdout.readline())
         return servers[-1]
 
-    old_handler = signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(90)
+    deadline = time.monotonic() + 90
+    timer = threading.Timer(90, stop_all)
+    timer.start()
     yield start
-    signal.alarm(0)
-    signal.signal(signal.SIGALRM, old_handler)
-    for server in servers:
-        harness.stop(server.kerf)
+    timer.cancel()
+    stop_all()
+    assert time.monotonic() < deadline, "timed out"
 
 
 def ticks(report):

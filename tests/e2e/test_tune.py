@@ -419,7 +419,9 @@ def test_a_region_with_no_faster_variant_stays_as_it_is(user_kerf, sources):
     user_kerf.run_program("gcc", "-O2", "-g", "kernels.c", "-lm", "-o", "app")
     for kernel in "globals", "statics":
         user_kerf("capture", kernel, "-o", f"{kernel}.codelet", "--", "./app", kernel, 1)
-    report = user_kerf.json("tune", "--variant=-DSWAP", "globals.codelet", "statics.codelet")
+    # A pipe gives its variants only once.
+    report = user_kerf.under("sh", "-c", 'printf "flags\\n-DSWAP\\n" | "$0" "$@"').json(
+        "tune", "--variants=/dev/stdin", "globals.codelet", "statics.codelet")
 
     assert [winner["name"] for winner in report["meta"]["winners"]] == ["globals"]
     assert "statics stays as it is: no variant is faster" in report["notes"]
