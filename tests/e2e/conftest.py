@@ -1,5 +1,6 @@
 """Fixtures for all end-to-end tests. $KERF names the command to test; build/bin/kerf otherwise."""
 
+import ctypes
 import os
 import signal
 import tempfile
@@ -11,12 +12,10 @@ pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
 
-
-def pytest_configure(config):
-    """A script's background job ignores Ctrl-C, and so would each program that the tests interrupt.
-    The workers inherit this, and could not set it: their tests may be off the main thread."""
-    if not hasattr(config, "workerinput"):
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+# A script's background job ignores Ctrl-C, and so would each program that the tests interrupt.
+# Python's own signal() fails off the main thread, where a worker may load this.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    ctypes.CDLL(None).signal(signal.SIGINT, None)
 
 
 @pytest.fixture(scope="session")
