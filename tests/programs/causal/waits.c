@@ -108,10 +108,32 @@ static void meet(int party)
 	pthread_barrier_wait(&barrier);
 }
 
+/* On a busy machine the main thread could be the last at the barrier, and so not wait at all. */
+static void let_main_block(void)
+{
+	char text[256];
+
+	for (;;) {
+		FILE *status = fopen("/proc/self/stat", "r");
+
+		CHECK(status && fgets(text, sizeof(text), status) && !fclose(status));
+		if (strrchr(text, ')')[2] == 'S')
+			return;
+		sched_yield();
+	}
+}
+
+static void meet_first(int party)
+{
+	meet(party);
+	if (party)
+		let_main_block();
+}
+
 static void at_barrier(char **arguments)
 {
 	pthread_barrier_init(&barrier, NULL, 2);
-	with_thread(meet, meet);
+	with_thread(meet, meet_first);
 }
 
 /* Made in place, as libgomp does. */
@@ -336,6 +358,7 @@ KEPT void nap(void)
 static void *nap_before_barrier(void *unused)
 {
 	for (;;) {
+		let_main_block();
 		nap();
 		meet(0);
 	}
