@@ -9,6 +9,7 @@
 
 #define NOTABLE_PCT 5
 #define FEW_SAMPLES 50
+#define MAX_SAFE_HZ 10000
 #define SHOWN_COMMAND_WIDTH 48
 
 #define COUNT(number) kerf_format_count(number).text
@@ -223,18 +224,33 @@ static const char *set_headline(const KerfOverview *overview, const KerfReportOp
 	return traced;
 }
 
-static void note_unknown_code(KerfProfile *profile)
+static bool is_notable(const KerfProfile *profile, const char *function)
 {
 	const KerfTable *functions = kerf_profile_get_table(profile, "functions");
 
 	for (size_t row = 0; row < kerf_cells_count_rows(functions); row++)
 		if (kerf_cells_get_number(functions, row, "self_pct") >= NOTABLE_PCT &&
-		    g_str_equal(kerf_cells_get_text(functions, row, "name"), KERF_FRAME_UNKNOWN))
-			kerf_profile_add_note(
-				profile,
-				"%s is code in no known function, such as what a JIT compiler "
-				"makes; the language's own profiler can name that",
-				KERF_FRAME_UNKNOWN);
+		    g_str_equal(kerf_cells_get_text(functions, row, "name"), function))
+			return true;
+	return false;
+}
+
+static bool has_unsampled_time(const KerfOverview *overview)
+{
+	return overview->sampled_ns + 2 * overview->sample_period_ns < overview->cpu_ns / 10 * 9;
+}
+
+/* The kernel passes over the ticks that fall due while it takes a sample, and does not say so. */
+static void note_overrun(const KerfOverview *overview, KerfProfile *profile, bool is_whole)
+{
+	if (overview->is_sampled && overview->sample_period_ns &&
+	    overview->sample_period_ns < KERF_NS_PER_SECOND / MAX_SAFE_HZ &&
+	    (is_notable(profile, KERF_FRAME_KERNEL) || (is_whole && has_unsampled_time(overview))))
+		kerf_profile_add_note(profile,
+				      "taking a sample can outlast a period of %s, and that time "
+				      "counts as %s or goes unsampled; use --sample=%d or less",
+				      DURATION(overview->sample_period_ns), KERF_FRAME_KERNEL,
+				      MAX_SAFE_HZ);
 }
 
 /* @is_whole says that the samples which were counted are all of the run's. */
@@ -265,7 +281,12 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 	else if (missed)
 		kerf_profile_add_note(profile,
 				      "the collector could not keep up, so the sampling rate fell");
-	note_unknown_code(profile);
+	note_overrun(overview, profile, is_whole);
+	if (is_notable(profile, KERF_FRAME_UNKNOWN))
+		kerf_profile_add_note(profile,
+				      "%s is code in no known function, such as what a JIT "
+				      "compiler makes; the language's own profiler can name that",
+				      KERF_FRAME_UNKNOWN);
 	if (!overview->is_sampled || !is_whole || missed || overview->is_partial)
 		return;
 	if (overview->cpu_ns < FEW_SAMPLES * period_ns)
@@ -274,7 +295,7 @@ static void note_trust(const KerfOverview *overview, KerfProfile *profile, bool 
 			"samples come from CPU time, one each %s, and there are too few to "
 			"say much; run it for longer, or use kerf record --trace",
 			DURATION(period_ns));
-	if (overview->sampled_ns + 2 * period_ns < overview->cpu_ns / 10 * 9)
+	if (has_unsampled_time(overview))
 		kerf_profile_add_note(
 			profile,
 			"the samples cover %s of %s of CPU time; the rest went to threads, "

@@ -93,8 +93,20 @@ def test_very_high_rate_loses_no_time_silently(perf_kerf, build):
     if summary["lost_samples"] or summary["skipped_samples"]:
         assert any("rate fell" in note for note in report["notes"])
     due_ns = (summary["samples"] + summary["lost_samples"]) * summary["sample_period_ns"]
-    assert due_ns == pytest.approx(summary["cpu_ns"], rel=0.25)
-    assert report["tables"]["functions"][0]["name"] == "heavy"
+    names = [row["name"] for row in report["tables"]["functions"]]
+    assert due_ns < 1.25 * summary["cpu_ns"]
+    if due_ns < 0.75 * summary["cpu_ns"] or names[0] == "(kernel)":
+        assert any("can outlast a period" in note for note in report["notes"])
+    assert next(name for name in names if name != "(kernel)") == "heavy"
+
+
+@pytest.mark.parametrize("hz, is_warned", [(999, False), (20000, True)])
+def test_kernel_time_is_doubted_only_at_a_very_high_rate(perf_kerf, hz, is_warned):
+    perf_kerf("record", "-q", f"--sample={hz}", "--", "dd", "if=/dev/zero", "of=/dev/null",
+              "bs=1M", "count=5000")
+    notes = perf_kerf.json("report")["notes"]
+
+    assert any("can outlast a period" in note for note in notes) == is_warned
 
 
 def test_delay_and_duration(either_kerf, build):
