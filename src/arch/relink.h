@@ -22,6 +22,9 @@ bool kerf_arch_relocates_address(const Elf64_Rela *relocation);
  * pointer. */
 void kerf_arch_relocate_as_offset(Elf64_Rela *relocation);
 
+/* Turns the vector moves that need an aligned address into those that take any, in place. */
+void kerf_arch_unalign_moves(uint8_t *code, size_t size);
+
 /* Where in the memory of its thread a module's TLS block is named, given the word at the address
  * before. */
 uint64_t kerf_arch_locate_tls_table(uint64_t thread_pointer);

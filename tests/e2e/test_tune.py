@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -351,6 +352,21 @@ def test_a_hybrid_runs_the_variant_and_keeps_the_callers_registers(user_kerf, cu
     opening = text.index("{", text.index(f"double {name}(")) + 1
     (sources / "kernels.c").write_text(text[:opening] + "if (n == 4) exit(9);" + text[opening:])
     assert run_hybrid(status=1)["has_failed"]
+
+
+@pytest.mark.parametrize("feature", ["avx2", "avx512f"])
+def test_variables_that_a_variant_would_align_further(user_kerf, sources, feature):
+    if feature not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"this CPU has no {feature}")
+    flags = f"{EXACT} -m{feature} -mprefer-vector-width=512"
+    user_kerf.run_program("clang", "-O1", "-g", "crooked.c", "-o", "app")
+    capture(user_kerf, "app:advance", ["--call=3"], "./app")
+
+    assert_all_verify(user_kerf, [("gcc", flags), ("clang", flags)])
+    user_kerf("tune", f"--variant={flags}", "--compile=gcc -g crooked.c", "-o", "tuned.json",
+              "call.codelet")
+    assert user_kerf.json("hybrid", "--runs=1", "tuned.json", "--", "./app")["summary"][
+        "same_output"]
 
 
 def test_a_hybrid_needs_the_build_that_was_tuned(user_kerf, cut):

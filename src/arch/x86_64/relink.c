@@ -1,12 +1,18 @@
 #include "arch/relink.h"
 
+#include <Zydis/Zydis.h>
 #include <string.h>
 
 enum {
 	OPCODE_CALL = 0xe8,
 	OPCODE_JMP = 0xe9,
 	OPCODE_ESCAPE = 0x0f,
-	OPCODE_JCC = 0x80, /* after the escape; the low four bits are the condition */
+	OPCODE_JCC = 0x80,    /* after the escape; the low four bits are the condition */
+	OPCODE_MOVUPS = 0x10, /* movupd too; the low bit makes it a store */
+	PREFIX_MOVDQA = 0x66,
+	PREFIX_MOVDQU = 0xf3,
+	SWAP_THOSE_PREFIXES = 3, /* as VEX and EVEX pack them into two bits */
+	MOD_REGISTER = 3,
 	DTV_ENTRY_SIZE = 16,
 };
 
@@ -99,6 +105,47 @@ void kerf_arch_relocate_as_offset(Elf64_Rela *relocation)
 	       : type == R_X86_64_GOTTPOFF ? R_X86_64_GOTPCREL
 					   : type;
 	relocation->r_info = ELF64_R_INFO(ELF64_R_SYM(relocation->r_info), type);
+}
+
+static void unalign_move(const ZydisDecodedInstruction *decoded, uint8_t *bytes)
+{
+	const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_MOVAPS:
+	case ZYDIS_MNEMONIC_MOVAPD:
+	case ZYDIS_MNEMONIC_VMOVAPS:
+	case ZYDIS_MNEMONIC_VMOVAPD:
+		bytes[raw->modrm.offset - 1] = OPCODE_MOVUPS | (decoded->opcode & 1);
+		break;
+	case ZYDIS_MNEMONIC_MOVDQA:
+		for (unsigned i = 0; i < raw->prefix_count; i++)
+			if (bytes[i] == PREFIX_MOVDQA)
+				bytes[i] = PREFIX_MOVDQU;
+		break;
+	case ZYDIS_MNEMONIC_VMOVDQA:
+		bytes[raw->vex.offset + raw->vex.size - 1] ^= SWAP_THOSE_PREFIXES;
+		break;
+	case ZYDIS_MNEMONIC_VMOVDQA32:
+	case ZYDIS_MNEMONIC_VMOVDQA64:
+		bytes[raw->evex.offset + 2] ^= SWAP_THOSE_PREFIXES;
+		break;
+	default:
+		break;
+	}
+}
+
+void kerf_arch_unalign_moves(uint8_t *code, size_t size)
+{
+	ZydisDecodedInstruction decoded;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	for (size_t at = 0; ZYAN_SUCCESS(
+		     ZydisDecoderDecodeInstruction(&decoder, NULL, code + at, size - at, &decoded));
+	     at += decoded.length)
+		if (decoded.raw.modrm.mod != MOD_REGISTER)
+			unalign_move(&decoded, code + at);
 }
 
 uint64_t kerf_arch_locate_tls_table(uint64_t thread_pointer)

@@ -31,6 +31,7 @@ typedef struct {
 	uint8_t *holdings; /* for each section */
 	const KerfBindJob *job;
 	size_t stubs_size;
+	bool is_misaligned; /* some variable is less aligned in the process than in the variant */
 } Binder;
 
 static const char *name_symbol(const Binder *binder, const Elf64_Sym *symbol)
@@ -174,6 +175,8 @@ static void bind_definition(Binder *binder, size_t index)
 		return;
 	binder->bindings[index] = (Binding){ .address = original->address,
 					     .is_thread_local = section->sh_flags & SHF_TLS };
+	binder->is_misaligned |=
+		(original->address - symbol->st_value) % MAX(section->sh_addralign, 1) != 0;
 	if (symbol->st_size == section->sh_size)
 		binder->sections[symbol->st_shndx] = binder->bindings[index];
 }
@@ -253,6 +256,19 @@ static void bind_relocations(const Binder *binder, Elf_Scn *table)
 	}
 }
 
+/* A compiler aligns the variables that it defines to suit its vectors, and then relies on that. */
+static void unalign_code(const Binder *binder)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binder->elf, section));) {
+		Elf_Data *data = elf64_getshdr(section)->sh_flags & SHF_EXECINSTR
+					 ? elf_getdata(section, NULL)
+					 : NULL;
+
+		if (data && data->d_buf)
+			kerf_arch_unalign_moves(data->d_buf, data->d_size);
+	}
+}
+
 static char *bind_all(Binder *binder, GError **error)
 {
 	char *entry_section = NULL;
@@ -261,6 +277,8 @@ static char *bind_all(Binder *binder, GError **error)
 		if (elf64_getshdr(table)->sh_type == SHT_RELA)
 			survey_relocations(binder, table);
 	bind_symbols(binder);
+	if (binder->is_misaligned)
+		unalign_code(binder);
 	for (Elf_Scn *table = NULL; (table = elf_nextscn(binder->elf, table));)
 		if (elf64_getshdr(table)->sh_type == SHT_RELA)
 			bind_relocations(binder, table);
