@@ -4,6 +4,7 @@
  */
 #include "base/error.h"
 #include "cli/groups/ranks.h"
+#include "cli/groups/result.h"
 #include "cli/help.h"
 #include "cli/message.h"
 #include "cli/parse.h"
@@ -24,6 +25,8 @@ static int run_command(const KerfCommand *command, char **words, GError **error)
 		kerf_help_print_command(command);
 	else if (parsed && (!command->refuses_ranks || kerf_rank_check_is_alone(name, error)))
 		status = command->run(&arguments, error);
+	if (command->has_check && status == KERF_EXIT_CHECK_FAILED)
+		kerf_result_note_failed_check();
 	g_free(arguments.operands);
 	return status;
 }

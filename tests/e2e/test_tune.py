@@ -369,6 +369,15 @@ def test_variables_that_a_variant_would_align_further(user_kerf, sources, featur
         "same_output"]
 
 
+def test_a_failed_check_is_not_silent_when_the_result_goes_to_a_file(user_kerf, cut):
+    cut("sum")
+    for command in ["tune", "--variant=-O3 -ffast-math"], [
+            "replay", "--compile=gcc -O3 -ffast-math kernels.c"]:
+        result = user_kerf(*command, "-o", "why.json", "call.codelet", status=1)
+        assert "a check failed; why.json says why" in result.stderr
+    assert "failed" not in user_kerf("replay", "-o", "why.json", "call.codelet").stderr
+
+
 def test_a_hybrid_needs_the_build_that_was_tuned(user_kerf, cut):
     cut("sum")
     user_kerf("tune", "--variant=-O3", "-o", "tuned.json", "call.codelet")

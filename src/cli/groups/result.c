@@ -140,6 +140,12 @@ bool kerf_result_may_show(const char *name)
 	       (render.format == KERF_FORMAT_JSON || render.format == KERF_FORMAT_HTML);
 }
 
+void kerf_result_note_failed_check(void)
+{
+	if (kerf_result_has_file())
+		kerf_print_warning("a check failed; %s says why", chosen.path);
+}
+
 bool kerf_result_is_page(void)
 {
 	KerfFormat format;

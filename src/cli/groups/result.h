@@ -27,6 +27,8 @@ bool kerf_result_may_show_stacks(void);
 
 /* Whether -o names a file for it. */
 bool kerf_result_has_file(void);
+/* Says where to look, if the result went to a file and so the user has seen nothing. */
+void kerf_result_note_failed_check(void);
 /* Whether it is shown as HTML. */
 bool kerf_result_is_page(void);
 
