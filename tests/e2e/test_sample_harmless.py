@@ -94,8 +94,8 @@ def test_very_high_rate_loses_no_time_silently(perf_kerf, build):
         assert any("rate fell" in note for note in report["notes"])
     due_ns = (summary["samples"] + summary["lost_samples"]) * summary["sample_period_ns"]
     names = [row["name"] for row in report["tables"]["functions"]]
-    assert due_ns < 1.25 * summary["cpu_ns"]
-    if due_ns < 0.75 * summary["cpu_ns"] or names[0] == "(kernel)":
+    assert due_ns == pytest.approx(summary["cpu_ns"], rel=0.25)
+    if names[0] == "(kernel)":
         assert any("can outlast a period" in note for note in report["notes"])
     assert next(name for name in names if name != "(kernel)") == "heavy"
 
