@@ -15,6 +15,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 KERF = Path(os.environ.get("KERF", ROOT / "build" / "bin" / "kerf")).resolve()
@@ -35,6 +37,11 @@ def start(argv, *, env=None, as_nobody=False, **popen_options):
         environment.update(env or {})
     words = [word if isinstance(word, bytes) else str(word) for word in argv]
     return subprocess.Popen(words, env=environment, **{**options, **popen_options})
+
+
+def require_cpu_feature(feature):
+    if feature not in Path("/proc/cpuinfo").read_text().split():
+        pytest.skip(f"this CPU has no {feature}")
 
 
 def stop(process):

@@ -1,7 +1,6 @@
 """Traced calls are counted exactly, and their arguments and results pass through untouched."""
 
 import re
-from pathlib import Path
 
 import pytest
 
@@ -45,8 +44,7 @@ def test_values_survive_a_buffer_that_keeps_filling(user_kerf, calls):
 
 @pytest.mark.parametrize("clock", [{}, {"KERF_CLOCK": "monotonic"}], ids=["default", "monotonic"])
 def test_avx_values_survive(user_kerf, calls, clock):
-    if "avx" not in Path("/proc/cpuinfo").read_text().split():
-        pytest.skip("this CPU has no AVX")
+    harness.require_cpu_feature("avx")
     record_tallied(user_kerf, calls, "vectors", env=clock)
 
 

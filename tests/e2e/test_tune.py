@@ -5,12 +5,11 @@ import os
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from codelets import capture
-from harness import PROGRAMS
+from harness import PROGRAMS, require_cpu_feature
 from servers import wait_until
 
 EXACT = "-O3 -ffp-contract=off"
@@ -356,8 +355,7 @@ def test_a_hybrid_runs_the_variant_and_keeps_the_callers_registers(user_kerf, cu
 
 @pytest.mark.parametrize("feature", ["avx2", "avx512f"])
 def test_variables_that_a_variant_would_align_further(user_kerf, sources, feature):
-    if feature not in Path("/proc/cpuinfo").read_text().split():
-        pytest.skip(f"this CPU has no {feature}")
+    require_cpu_feature(feature)
     flags = f"{EXACT} -m{feature} -mprefer-vector-width=512"
     user_kerf.run_program("clang", "-O1", "-g", "crooked.c", "-o", "app")
     capture(user_kerf, "app:advance", ["--call=3"], "./app")
